@@ -73,7 +73,7 @@ def test_independent_rows_are_paired_by_their_number(lazily):
 
 
 @local
-@pytest.mark.parametrize("aggregate", ["max", "mean"])
+@pytest.mark.parametrize("aggregate", ["max", "mean", "top1"])
 def test_units_are_merged_in_the_engine(lazily, aggregate):
     options = {"unit": "visit", "cluster": "user", "aggregate": aggregate, "weight": "w"}
     ours, expected = assert_same_story(lazily(LOG), LOG, threshold=0.3001, **options, **BOTH)
@@ -119,6 +119,21 @@ def test_any_scale_of_score_keeps_its_ranking(lazily, distort):
     frame = pl.DataFrame({"y": y, "s": distort(random.normal(size=len(y)) + y)})
     metrics = ["auroc", "average_precision"]
     assert_same_story(lazily(frame), frame, outcome="y", score="s", metrics=metrics)
+
+
+@local
+def test_a_row_without_weight_may_hold_any_score(lazily):
+    frame = pl.DataFrame({"y": [1, 0, 1, 0], "s": [0.9, 0.2, -99, 7], "w": [1, 1, 0, 0]})
+    report = ff.evaluate(lazily(frame), outcome="y", score="s", weight="w", metrics="brier")
+    assert report.estimate("brier").value == pytest.approx((0.1**2 + 0.2**2) / 2)
+
+
+def test_duckdb_does_not_round_later_files_to_the_types_of_the_first(tmp_path):
+    pl.DataFrame({"y": [1], "s": [0.9], "w": [1]}).write_parquet(tmp_path / "0.parquet")
+    pl.DataFrame({"y": [0], "s": [0.2], "w": [1.5]}).write_parquet(tmp_path / "1.parquet")
+    options = {"outcome": "y", "score": "s", "weight": "w", "metrics": "prevalence"}
+    report = ff.evaluate(tmp_path, engine="duckdb", **options)
+    assert report.estimate("prevalence").value == pytest.approx(1 / 2.5)
 
 
 def test_the_stated_bound_holds_when_the_grid_cannot_be_refined(monkeypatch):

@@ -40,6 +40,8 @@ def without_place(error):
         ({"s": [9.0, 2, 6, 4, 7, 3]}, {"trained_negatives_kept": 0.1}),
         ({"w": [1.0, 3, 2, 2, 1, 1]}, {"aggregate": "max"}),
         ({}, {"score": "ss"}),
+        ({"id": ["1.2E+15", "1.2E+15", "b", "b", "c", "c"]}, {}),
+        ({"id": [2.0**60, 2.0**60, 2, 2, 3, 3]}, {}),
     ],
 )
 def test_bad_rows(lazily, change, options):
@@ -60,6 +62,18 @@ def test_missing_values_are_counted_and_dropped(lazily):
     assert report.estimate("n").value == 4
     # 0.9 beats both negatives (weight 3), and 0.5 the one of weight 2.
     assert report.estimate("auroc").value == pytest.approx(5 / 6)
+
+
+@local
+def test_a_row_of_spaces_is_skipped(lazily):
+    frame = pl.DataFrame({name: [*map(str, values), " "] for name, values in GOOD.items()})
+    assert ff.evaluate(lazily(frame), **OPTIONS).estimate("n").value == 6
+
+
+def test_duckdb_does_not_take_one_column_for_another_in_other_letters(tmp_path):
+    pl.DataFrame(GOOD).with_columns(S=1 - pl.col("s")).write_parquet(tmp_path / "log.parquet")
+    with pytest.raises(ff.InputError, match="'s', 'S'"):
+        ff.evaluate(tmp_path, engine="duckdb", outcome="y", score="S")
 
 
 @local

@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from glob import glob
 from importlib.util import find_spec
@@ -13,7 +14,7 @@ from typing import Any
 import polars as pl
 
 from fourfold.core.checks import require_choice
-from fourfold.core.errors import InputError
+from fourfold.core.errors import InputError, listed
 from fourfold.inputs.files import parquet_parts
 
 Sums = Mapping[str, tuple[str, str]]
@@ -117,7 +118,12 @@ class DuckDB(Engine):
         connection.execute("set enable_progress_bar = false")
         # DuckDB, like Spark, takes every path for a pattern.
         literal = [re.sub(r"[*?[]", r"[\g<0>]", file) for file in files]
-        return connection.read_parquet(literal, hive_partitioning=_are_partitioned(files))
+        # Without the union, later files are rounded to the types of the first.
+        table = connection.read_parquet(
+            literal, hive_partitioning=_are_partitioned(files), union_by_name=True
+        )
+        _require_distinct(pl.scan_parquet(files[0], glob=False).collect_schema().names())
+        return table
 
     def renamed(self, frame: Any, names: Sequence[str]) -> Any:
         return frame.project(", ".join(f"#{at} as {name}" for at, name in enumerate(names, 1)))
@@ -135,7 +141,7 @@ class DuckDB(Engine):
 
     @property
     def failures(self) -> tuple[type[Exception], ...]:
-        return (sys.modules["duckdb"].Error,)
+        return sys.modules["duckdb"].Error, pl.exceptions.PolarsError
 
 
 class Spark(Engine):
@@ -220,3 +226,13 @@ def parquet_files(given: str | os.PathLike[str]) -> list[str]:
 
 def _are_partitioned(files: Sequence[str]) -> bool:
     return all("=" in Path(file).parent.name for file in files)
+
+
+def _require_distinct(names: Sequence[str]) -> None:
+    """DuckDB renames the second of "s" and "S", so asking for it would find the first."""
+    counts = Counter(name.lower() for name in names)
+    if alike := [name for name in names if counts[name.lower()] > 1]:
+        raise InputError(
+            f"duckdb cannot tell apart the columns {listed(alike)}.",
+            remedy="Rename one of them, or use --engine polars.",
+        )

@@ -25,8 +25,11 @@ def logit_cell(number: nw.Expr, bounds: tuple[float, float], resolution: int) ->
     bound has a cell of its own.
     """
     low, high = bounds
-    above, below = number, 1.0 - number
-    if bounds != (0, 1):
+    if bounds == (0, 1):
+        # A row without weight may hold anything.
+        above = number.clip(0.0, 1.0)
+        below = 1.0 - above
+    else:
         # Halves cannot overflow.
         scale = 0.5 / max(high / 2 - low / 2, _TINY)
         above, below = ((gap * scale).abs() for gap in (number - low, high - number))

@@ -8,7 +8,6 @@ import narwhals as nw
 
 from fourfold.inputs.cases import merge_findings
 from fourfold.inputs.pushdown.checked import Checked
-from fourfold.inputs.pushdown.query import Query
 from fourfold.inputs.units import MEAN_DIGITS, conflict_error, rows_averaged
 
 _PARTS = {"cluster": "cluster", "w": "weight", "g": "subgroup"}
@@ -19,8 +18,8 @@ def merged(rows: Checked) -> Checked:
     columns, query = rows.query.frame.columns, rows.query
     scores = [own for own in columns if own.startswith("s")]
     fixed = [own for own in columns if own.rstrip("0123456789") in _PARTS]
-    frame = query.frame.with_columns(nw.col("y").cast(nw.Int32))
-    frame = _keep_top(frame, scores, rows_averaged(str(rows.design.aggregate)))
+    top = rows_averaged(str(rows.design.aggregate))
+    frame = _keep_top(query.frame.with_columns(nw.col("y").cast(nw.Int32)), scores, top)
     sums: dict[str, Any] = {"n": nw.len(), "low_y": nw.col("y").min()}
     sums |= {own: nw.col(own).max() for own in columns if own not in ("unit", "immature")}
     for own in (*scores, *fixed):
@@ -29,7 +28,7 @@ def merged(rows: Checked) -> Checked:
     sums |= {"immature": nw.col("immature").max()} if "immature" in columns else {}
     units = frame.group_by("unit").agg(**sums)
     count, mixed = _require_agreement(rows, units, fixed)
-    if rows.design.aggregate != "max":
+    if top > 1:
         # The mean of equal scores is that score, not a neighbour that would miss a threshold.
         means = (
             _tidied(nw.col(f"mean_{own}")).clip(f"low_{own}", own).alias(own) for own in scores
@@ -68,7 +67,7 @@ def _require_agreement(
     rows: Checked, units: nw.LazyFrame[Any], fixed: list[str]
 ) -> tuple[int, int]:
     """Count the units, and the mixed ones. Refuse one whose rows differ in what it must share."""
-    query: Query = rows.query
+    query = rows.query
     differs = {
         own: (nw.col(f"n_{own}") > 0)
         & ((nw.col(f"n_{own}") < nw.col("n")) | (nw.col(own) != nw.col(f"low_{own}")))

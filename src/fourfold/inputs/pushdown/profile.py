@@ -14,13 +14,13 @@ from fourfold.core.arrays import Bools
 from fourfold.core.errors import InputError
 from fourfold.core.limits import LIMITS
 from fourfold.inputs.cases import Design, unit_column
-from fourfold.inputs.groups import Grouping, factors_of
-from fourfold.inputs.pushdown.query import Query
+from fourfold.inputs.groups import Factor, Grouping, factors_of
+from fourfold.inputs.pushdown.query import Query, stripped
 from fourfold.inputs.roles import Roles
 from fourfold.inputs.table import Table
 
 IDS = ("cluster", "unit")
-_HEAD = 200_000
+_HEAD, _HEAD_OF_IDS = 200_000, 1_000
 _MOST_GROUPS = 100 * LIMITS["slices"]
 
 
@@ -70,12 +70,8 @@ class Profile:
             if own in ("y", "call") or (own in factors and not factors[own].bins)
         ]
         query, design = _with_maturity(_selected(query, names, labels), design)
-        # The head shows an ID or a score given as a label, before the engine groups by it.
-        head = query.collect(query.frame.head(_HEAD).select(labels).unique(), "Checking labels")
-        sample = query.digest({names[own]: head[own] for own in labels})
-        sample.labels(names["y"])
-        for own in set(factors) & set(labels):
-            Grouping.read(sample, factors[own])
+        _check_labels(query, names, labels, factors)
+        _check_ids(query, names)
         return cls(query, names, labels, design, _grouped(query, names, labels))
 
     @property
@@ -130,6 +126,24 @@ def _selected(query: Query, names: Mapping[str, str], labels: list[str]) -> Quer
     return query.natively(query.engine.with_microseconds, "moment").then(lambda f: f.drop("moment"))
 
 
+def _check_labels(
+    query: Query, names: Mapping[str, str], labels: list[str], factors: Mapping[str, Factor]
+) -> None:
+    """The head shows an ID or a score given as a label, before the engine groups by it."""
+    head = query.collect(query.frame.head(_HEAD).select(labels).unique(), "Checking labels")
+    sample = query.digest({names[own]: head[own] for own in labels})
+    sample.labels(names["y"])
+    for own in set(factors) & set(labels):
+        Grouping.read(sample, factors[own])
+
+
+def _check_ids(query: Query, names: Mapping[str, str]) -> None:
+    """What has rounded some IDs has rounded most, so the first few show it."""
+    for own in (own for own in IDS if own in names):
+        head = query.collect(query.frame.select(own).head(_HEAD_OF_IDS), "Checking IDs")[own]
+        query.digest({names[own]: head}).ids(names[own])
+
+
 def _with_maturity(query: Query, design: Design) -> tuple[Query, Design]:
     """Mark the rows whose outcome may still change. A unit is as recent as its last row."""
     window, as_of, time = design.labels.window, design.labels.as_of, nw.col("time")
@@ -174,4 +188,4 @@ def _grouped(query: Query, names: Mapping[str, str], labels: list[str]) -> pl.Da
 def _is_empty(query: Query, own: str) -> nw.Expr:
     column = nw.col(own)
     is_text = query.frame.select(own).collect_schema()[own] == nw.String
-    return column.is_null() | (column == "") if is_text else column.is_null()
+    return column.is_null() | (stripped(column) == "") if is_text else column.is_null()

@@ -90,7 +90,7 @@ class Query:
         """A column with text trimmed and its missing values null, as IDs and numbers need."""
         if self.dtype(name) not in (nw.String, nw.Categorical, nw.Enum):
             return self.label(name)
-        trimmed = self.label(name).str.strip_chars(SPACES.replace("\0", ""))
+        trimmed = stripped(self.label(name))
         return nw.when(~trimmed.is_in(MISSING)).then(trimmed)
 
     def number(self, name: str) -> nw.Expr:
@@ -131,6 +131,11 @@ class Query:
                 f"Column {name!r} holds {found[0]!r}, which an engine does not read as a number.",
                 remedy="Store the column as numbers.",
             )
+
+
+def stripped(text: nw.Expr) -> nw.Expr:
+    """Without stray spaces. A NUL cannot stand in a query."""
+    return text.str.strip_chars(SPACES.replace("\0", ""))
 
 
 def _unreadable(engine: Engine, source: str | None, error: Exception) -> InputError:

@@ -1,7 +1,7 @@
 import pytest
 
 import fourfold as ff
-from fourfold.core.saving import replacing
+from fourfold.core.saving import replacing, require_writable
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
@@ -27,3 +27,12 @@ def test_the_input_is_recognised_under_another_name(tmp_path, link):
     with pytest.raises(ff.InputError, match="overwrite the input"), replacing(alias, inputs=[data]):
         pass
     assert data.read_text() == "kept"
+
+
+def test_a_tilde_is_the_home_folder_as_it_is_in_reading(tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    with replacing("~/data.csv") as scratch:
+        scratch.write_text("kept")
+    with pytest.raises(ff.InputError, match="overwrite the input"):
+        require_writable(tmp_path / "data.csv", inputs=["~/data.csv"])

@@ -133,6 +133,26 @@ def test_one_column_with_decimal_commas(saved):
     assert table.numbers("risk").tolist() == [0.5, 0.25] * 9
 
 
+@pytest.mark.parametrize("separator", ";\t|")
+@pytest.mark.parametrize("title", ["", "Scores, spring\n\n"])
+@pytest.mark.parametrize("names", [("a", "b"), ("a, old", "b, new")])
+def test_decimal_commas_are_no_separator_when_no_name_is_asked(saved, separator, title, names):
+    text = title + f"{names[0]}{separator}{names[1]}\n" + f"0,5{separator}1,25\n" * 9
+    table = read_table(saved(text), None)
+    assert table.columns == names
+    assert [table.numbers(name).tolist() for name in names] == [[0.5] * 9, [1.25] * 9]
+
+
+def test_lists_in_a_cell_are_no_separator_when_no_name_is_asked(saved):
+    table = read_table(saved("id,tags\n" + "1,a;b;c\n" * 9), None)
+    assert (table.columns, table.rows) == (("id", "tags"), 9)
+
+
+def test_a_repeated_header_is_found_in_any_letter_case(saved):
+    with pytest.raises(InputError, match="header is repeated at line 3"):
+        read_table(saved("Truth (%) ,Call\ncat,dog\n" * 2), ["truth (%)", "call"])
+
+
 def test_other_columns_settle_what_a_mark_means(saved):
     path = saved("risk;ratio;weight\n" + "0,5;1,234;1.234\n" * 9)
     assert read_table(path, ["ratio"], numbers=["ratio"]).numbers("ratio")[0] == 1.234

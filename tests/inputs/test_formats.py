@@ -147,6 +147,20 @@ def test_cells_of_a_workbook(saved):
         table.numbers("p")
 
 
+@pytest.mark.parametrize("error", ["#DIV/0!", "#N/A", "#NAME?"])
+def test_an_error_in_a_workbook_is_the_word_that_it_shows(saved, error):
+    def write(buffer):
+        with xlsxwriter.Workbook(buffer) as book:
+            sheet = book.add_worksheet()
+            sheet.write_column(0, 0, ["p", 0.5])
+            sheet.write_formula(2, 0, "=1/0", None, error)
+
+    table = read_table(saved(written(write)), ["p"])
+    assert table.labels("p").levels == ("0.5", error)
+    with pytest.raises(InputError, match=r"'#.*' at row 3 .* not a number"):
+        table.numbers("p")
+
+
 def test_open_document(saved):
     def write(buffer):
         cell = '<table:table-cell office:value-type="{}" office:{}="{}"/>'

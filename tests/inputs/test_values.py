@@ -9,7 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fourfold.core.errors import InputError
-from fourfold.inputs.table import label_key, parse_time, table_of_arrays
+from fourfold.inputs.labels import label_key
+from fourfold.inputs.table import table_of_arrays
+from fourfold.inputs.times import parse_time
 
 
 def table(values):

@@ -62,6 +62,12 @@ def test_options_that_contradict_the_rule_are_refused(fix, judge, options):
             judge(rule, **options)
 
 
+def test_the_costs_of_a_rule_serve_a_metric_that_is_asked_by_name(fix, judge, new):
+    report = judge(fix(threshold=0.5, benefit=4, harm=1), metrics="expected_utility")
+    worth = (new["risk"] >= 0.5) * (5 * new["y"] - 1)
+    assert report.estimate("expected_utility").value == pytest.approx(worth.mean())
+
+
 def test_a_capacity_serves_only_a_rule_without_a_threshold(fix, judge):
     assert judge(fix(recalibrate="platt"), capacity=40).estimate("flag_rate").value == 0.1
     with pytest.raises(ff.InputError, match="two different rules"):

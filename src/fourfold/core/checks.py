@@ -1,8 +1,9 @@
 """Checks of option values. None passes the numeric ones, since it means "not given"."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from math import inf, isfinite, nan
 from numbers import Integral, Real
+from typing import Any
 
 from fourfold.core.errors import InputError, suggestion
 
@@ -10,6 +11,11 @@ from fourfold.core.errors import InputError, suggestion
 def flag(name: str) -> str:
     """A keyword as it is typed on the command line."""
     return "--" + name.replace("_", "-")
+
+
+def as_list(given: Any) -> Sequence[Any]:
+    """An option that may be left out, given once, or repeated."""
+    return [] if given is None else given if isinstance(given, list | tuple) else [given]
 
 
 def require_number(name: str, value: object, *, at_least: float = -inf) -> None:

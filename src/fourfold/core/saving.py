@@ -13,12 +13,12 @@ FilePath = str | os.PathLike[str]
 
 def require_writable(target: FilePath, *, inputs: Iterable[FilePath] = ()) -> None:
     """Refuse a target that is one of the inputs, under any name, or that cannot be a file."""
-    path = Path(target)
+    path, sources = expanded(target), map(expanded, inputs)
     if path.is_dir():
         raise InputError(f"{path} is a folder.", remedy="Name a file to write.")
     if not path.parent.is_dir():
         raise InputError(f"There is no folder {path.parent}.", remedy="Create it first.")
-    if path.exists() and any(Path(read).exists() and path.samefile(read) for read in inputs):
+    if path.exists() and any(read.exists() and path.samefile(read) for read in sources):
         raise InputError(
             f"Writing {path} would overwrite the input.", remedy="Choose another file name."
         )
@@ -28,7 +28,7 @@ def require_writable(target: FilePath, *, inputs: Iterable[FilePath] = ()) -> No
 def replacing(target: FilePath, *, inputs: Iterable[FilePath] = ()) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `target` once it is written."""
     require_writable(target, inputs=inputs)
-    path = Path(target).resolve()
+    path = expanded(target).resolve()
     scratch = path.with_name(f".{secrets.token_hex(8)}{path.suffix}")
     try:
         yield scratch
@@ -43,3 +43,8 @@ def replacing(target: FilePath, *, inputs: Iterable[FilePath] = ()) -> Iterator[
     finally:
         if scratch.exists():
             scratch.unlink()
+
+
+def expanded(path: FilePath) -> Path:
+    """With ~ as the home folder. `Path.expanduser` would raise for a name such as ~draft.csv."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111

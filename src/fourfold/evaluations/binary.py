@@ -8,10 +8,10 @@ from fourfold.evaluations.calls import call_text
 from fourfold.evaluations.gates import Gates, Texts
 from fourfold.evaluations.judgement import judge
 from fourfold.evaluations.late_labels import late_labels, without_immature
-from fourfold.evaluations.options import Capacity, Intervals, Options
+from fourfold.evaluations.options import Options, options_of
 from fourfold.evaluations.panel import Panel, models_of
 from fourfold.evaluations.rule import Rule, as_rule
-from fourfold.evaluations.ruling.reading import options_under
+from fourfold.evaluations.ruling.reading import keywords_under
 from fourfold.evaluations.sources import Thresholds, gather
 from fourfold.inputs.cases import Design
 from fourfold.inputs.table import Data
@@ -123,33 +123,11 @@ def evaluate(
     >>> report.estimate("auroc").value, report.estimate("sensitivity").value
     (0.75, 0.5)
     """
-    command = call_text(evaluate, locals())
+    given = dict(locals())
     gates = Gates.parse(require, fail_on)
-    options = Options(
-        intervals=Intervals(interval=interval, level=level, resamples=resamples, seed=seed),
-        capacity=None if capacity is None else Capacity.parse(capacity),
-        benefit=benefit,
-        harm=harm,
-        prevalence=prevalence,
-        max_fpr=max_fpr,
-        f_beta=f_beta,
-        bins=bins,
-        binning=binning,
-        risk_range=risk_range,
-        metrics=metrics,
-    )
-    design = Design(
-        positive=positive,
-        lower_is_positive=lower_is_positive,
-        ranks=ranks,
-        aggregate=aggregate,
-        negatives_kept=negatives_kept,
-        trained_negatives_kept=trained_negatives_kept,
-        labels=late_labels(time, label_window, as_of),
-        drop_missing=drop_missing,
-    )
     frozen = None if rule is None else as_rule(rule)
-    options = options_under(frozen, options) if frozen else options
+    options = Options.of(keywords_under(frozen, given))
+    design = options_of(Design, given, labels=late_labels(time, label_window, as_of))
     cases, thresholds = gather(
         data,
         design,
@@ -169,4 +147,4 @@ def evaluate(
     )
     cases = without_immature(cases)
     panel = Panel.of(cases, models_of(cases, options, thresholds), options)
-    return gates.apply(judge(panel, {"command": command}))
+    return gates.apply(judge(panel, {"command": call_text(evaluate, given)}))

@@ -1,10 +1,10 @@
 """What is asked of an evaluation, checked once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from fourfold.core import checks
 from fourfold.core.errors import InputError
@@ -13,7 +13,21 @@ from fourfold.core.version import VERSION
 from fourfold.metrics.catalog import CATALOG, lookup
 from fourfold.metrics.entry import Metric
 
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+Record = TypeVar("Record", bound="DataclassInstance")
+
 _METRIC_OPTIONS = ("max_fpr", "f_beta", "benefit", "harm", "bins", "binning")
+
+
+def options_of(kind: type[Record], given: Mapping[str, Any], **parsed: Any) -> Record:
+    """A record of options, from those of a call's keywords that have its fields' names.
+
+    `parsed` holds the fields that are not given in the form that the record takes.
+    """
+    named = {part.name: given[part.name] for part in fields(kind) if part.name in given}
+    return kind(**named | parsed)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,6 +110,13 @@ class Options:
     binning: str = "quantile"
     risk_range: Sequence[float] | None = None
     metrics: str | Sequence[str] | None = None
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any], **parsed: Any) -> "Options":
+        """From a call's keywords."""
+        capacity = None if given.get("capacity") is None else Capacity.parse(given["capacity"])
+        intervals = options_of(Intervals, given)
+        return options_of(cls, given, intervals=intervals, capacity=capacity, **parsed)
 
     def __post_init__(self) -> None:
         checks.require_positive("benefit", self.benefit)

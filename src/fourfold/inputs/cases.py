@@ -14,8 +14,9 @@ from fourfold.core.records import Finding
 from fourfold.core.sample import Sample, effective_count, top_share
 from fourfold.inputs.design import canonical_order, complete_rows, mean_one, read_weights
 from fourfold.inputs.groups import Grouping, Slice, Slicing, factors_of, slices_of
+from fourfold.inputs.labels import Labels
 from fourfold.inputs.roles import Roles
-from fourfold.inputs.table import Labels, Table
+from fourfold.inputs.table import Table
 from fourfold.inputs.timing import LateLabels, Timing
 from fourfold.inputs.units import Units, conflict_error, rows_averaged
 
@@ -145,8 +146,7 @@ def read_cases(table: Table, roles: Roles, design: Design) -> Cases:
 
     Without an outcome, as when a rule is applied, every unit counts as negative.
     """
-    if not roles.scores:
-        raise InputError("No score is given.", remedy="Name at least one column with --score.")
+    roles.require_scores()
     unit = unit_column(roles, design)
     names = dict.fromkeys(name for name in (roles.named.get("cluster"), unit) if name)
     ids = {name: table.ids(name) for name in names}

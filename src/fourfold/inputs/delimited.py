@@ -55,8 +55,13 @@ class _Layout:
     above: Row = ()
 
     @property
-    def fit(self) -> float:
-        return sum(len(row) == len(self.header) for row in self.sample) / (len(self.sample) or 1)
+    def fit(self) -> tuple[float, int]:
+        """The share of rows as wide as the header, and their number.
+
+        A mark that only the values hold takes the first of them for its header, and so has fewer.
+        """
+        fitting = sum(len(row) == len(self.header) for row in self.sample)
+        return fitting / (len(self.sample) or 1), fitting
 
     @cached_property
     def decimal_comma(self) -> bool:
@@ -108,9 +113,10 @@ def _layout(head: list[str], request: Request, source: str) -> _Layout:
     declared = re.fullmatch(r'"?sep=(.)"?\s*', head[0], re.IGNORECASE)
     lines = ["\n", *head[1:]] if declared else head
 
-    def merit(layout: _Layout) -> tuple[int, bool, float, int]:
-        width = len(layout.header)
-        return request.matches(layout.header), width > 1, layout.fit, width
+    def merit(layout: _Layout) -> tuple[object, ...]:
+        # The comma loses a tie, since it alone also stands in numbers.
+        width, rare = len(layout.header), layout.separator != ","
+        return request.matches(layout.header), width > 1, layout.fit, rare, width
 
     # A tab that is nowhere in the file stands for a table of one column.
     present = [mark for mark in _SEPARATORS if mark == "\t" or any(mark in line for line in head)]

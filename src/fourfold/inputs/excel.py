@@ -1,5 +1,8 @@
 """Workbooks, through fastexcel."""
 
+import io
+import re
+import zipfile
 from dataclasses import dataclass
 
 import fastexcel
@@ -21,6 +24,9 @@ from fourfold.inputs.header import (
 )
 
 _MIDNIGHT = " 00:00:00"
+# zipfile raises RuntimeError for a password or for a compression that it lacks.
+_UNREADABLE = (fastexcel.FastExcelError, zipfile.BadZipFile, RuntimeError)
+_ERROR_TYPE = re.compile(rb' t="e"(?=[^<>]*>)')
 
 
 @dataclass(frozen=True)
@@ -40,14 +46,30 @@ class _Sheet:
 def read_workbook(content: bytes, request: Request, *, sheet: str | None, source: str) -> Cells:
     """The wanted columns of the named sheet, or of the only sheet that holds them."""
     try:
-        book = fastexcel.read_excel(content)
+        book = fastexcel.read_excel(_errors_as_text(content))
         return _read_sheet(book, _choose(book, request, sheet, source), request, source)
-    except fastexcel.FastExcelError as error:
+    except _UNREADABLE as error:
         reason = str(error).partition("\n")[0]
         raise InputError(
             f"Cannot read {source} as a workbook: {reason}.",
             remedy="If it is a zip archive, unpack it; if it has a password, save it without.",
         ) from None
+
+
+def _errors_as_text(content: bytes) -> bytes:
+    """fastexcel gives #DIV/0! as an empty cell. Retyped, it is the word that a CSV file holds."""
+    if not content.startswith(b"PK"):
+        return content
+    with zipfile.ZipFile(io.BytesIO(content)) as book:
+        sheets = [name for name in book.namelist() if re.search(r"worksheets/.*\.xml$", name)]
+        faulty = {name for name in sheets if _ERROR_TYPE.search(book.read(name))}
+        if not faulty:
+            return content
+        with zipfile.ZipFile(retyped := io.BytesIO(), "w") as copy:
+            for name in book.namelist():
+                part = book.read(name)
+                copy.writestr(name, _ERROR_TYPE.sub(b' t="str"', part) if name in faulty else part)
+    return retyped.getvalue()
 
 
 def _choose(book: fastexcel.ExcelReader, request: Request, name: str | None, source: str) -> _Sheet:

@@ -1,9 +1,10 @@
 """Which column plays which part, whether columns are named in a table or given as arrays."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from fourfold.core.checks import as_list
 from fourfold.core.errors import InputError
 from fourfold.core.limits import require_within
 from fourfold.inputs.groups import Factor, Slicing, factors_of, parse_slicings
@@ -25,6 +26,10 @@ class Roles:
         if twice := [name for name in self.scores if self.scores.count(name) > 1]:
             raise InputError(f"The score {twice[0]!r} is given twice.", remedy="Give it once.")
 
+    def require_scores(self) -> None:
+        if not self.scores:
+            raise InputError("No score is given.", remedy="Name at least one column with --score.")
+
 
 def open_table(
     data: "Data | None",
@@ -44,7 +49,7 @@ def open_table(
     parts = {part: given for part, given in parts.items() if given is not None}
     if data is None:
         return _from_arrays(score, by, parts)
-    roles, specs = roles_of(score=score, by=by, **parts), _as_list(by)
+    roles, specs = roles_of(score=score, by=by, **parts), as_list(by)
     try:
         return _from_data(data, roles, sheet, optional or {})
     except InputError as as_crossed:
@@ -53,7 +58,7 @@ def open_table(
         # The comma may be part of a column's name.
         try:
             return _from_data(
-                data, replace(roles, by=parse_slicings(map(_as_list, specs))), sheet, optional or {}
+                data, replace(roles, by=parse_slicings(map(as_list, specs))), sheet, optional or {}
             )
         except InputError:
             raise as_crossed from None
@@ -62,10 +67,10 @@ def open_table(
 def roles_of(*, score: Any = None, by: Any = None, **parts: Any) -> Roles:
     """The roles of a table's columns, each of which must be given by name."""
     named = {part: _require_name(part, name) for part, name in parts.items() if name is not None}
-    scores = tuple(_require_name("score", name) for name in _as_list(score))
-    specs = _as_list(by)
+    scores = tuple(_require_name("score", name) for name in as_list(score))
+    specs = as_list(by)
     for spec in specs:
-        for name in _as_list(spec):
+        for name in as_list(spec):
             _require_name("by", name)
     return Roles(scores, parse_slicings(specs), named)
 
@@ -107,10 +112,6 @@ def _named(given: Any, default: object) -> dict[str, Any]:
         return {}
     pairs = given.items() if isinstance(given, Mapping) else [(default, given)]
     return {str(name): array for name, array in pairs}
-
-
-def _as_list(given: Any) -> Sequence[Any]:
-    return [] if given is None else given if isinstance(given, list | tuple) else [given]
 
 
 def _require_name(part: str, given: object) -> str:

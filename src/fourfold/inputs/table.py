@@ -11,35 +11,18 @@ import polars as pl
 
 from fourfold.core.arrays import Floats
 from fourfold.core.errors import InputError
+from fourfold.core.saving import expanded
 from fourfold.inputs.column import Cells, Column, first, trimmed
 from fourfold.inputs.files import read_file
 from fourfold.inputs.frames import read_frame, series_of_arrays
 from fourfold.inputs.header import Request, position
 from fourfold.inputs.ids import as_ids
-from fourfold.inputs.labels import (
-    MOST_SPELLINGS,
-    Binary,
-    Labels,
-    as_binary,
-    as_labels,
-    label_key,
-)
+from fourfold.inputs.labels import MOST_SPELLINGS, Binary, Labels, as_binary, as_labels
 from fourfold.inputs.numbers import as_numbers, as_scores, is_mostly_numbers
-from fourfold.inputs.times import Times, as_times, parse_time
+from fourfold.inputs.times import Times, as_times
 
 if TYPE_CHECKING:
     from narwhals.typing import IntoFrame
-
-__all__ = [
-    "Binary",
-    "Data",
-    "Labels",
-    "Table",
-    "label_key",
-    "parse_time",
-    "read_table",
-    "table_of_arrays",
-]
 
 Data: TypeAlias = "str | os.PathLike[str] | IntoFrame | Mapping[str, Any]"
 
@@ -152,7 +135,7 @@ def read_table(
         return Table(read_frame(data, request))
     if re.match(r"\w\w+://", os.fspath(data)):
         raise InputError(f"{data!r} is an address, not a path.", remedy="Download the file first.")
-    path = None if os.fspath(data) == "-" else Path(os.path.expanduser(data))  # noqa: PTH111
+    path = None if os.fspath(data) == "-" else expanded(data)
     source = (path.name or str(path)) if path else "standard input"
     table = Table(read_file(path, request, sheet=sheet, source=source), source, path)
     _refuse_repeated_header(table)
@@ -177,7 +160,8 @@ def _refuse_repeated_header(table: Table) -> None:
         return
     repeats = pl.Series([True])
     for name, values in columns.items():
-        repeats &= values.str.strip_prefix("\ufeff") == name
+        words = r"\s+".join(map(pl.escape_regex, name.split()))
+        repeats &= values.str.contains(rf"(?i)^[\s\ufeff]*{words}\s*$")
         if not repeats.any():
             return
     raise InputError(

@@ -8,8 +8,8 @@ import numpy as np
 from fourfold.core.arrays import Bools, Indices
 from fourfold.core.errors import InputError
 from fourfold.inputs.spans import Span
-from fourfold.inputs.table import Table, parse_time
-from fourfold.inputs.times import Times
+from fourfold.inputs.table import Table
+from fourfold.inputs.times import Times, parse_time
 
 
 @dataclass(frozen=True)

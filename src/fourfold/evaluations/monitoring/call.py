@@ -12,9 +12,9 @@ from fourfold.evaluations.gates import Gates, Texts
 from fourfold.evaluations.monitoring.follow import follow, judged_periods
 from fourfold.evaluations.monitoring.periods import Calendar
 from fourfold.evaluations.monitoring.plan import Plan
-from fourfold.evaluations.options import Capacity, Intervals, Options
+from fourfold.evaluations.options import Options, options_of
 from fourfold.evaluations.rule import Rule, as_rule
-from fourfold.evaluations.ruling.reading import options_under
+from fourfold.evaluations.ruling.reading import keywords_under
 from fourfold.evaluations.sources import Thresholds, gather
 from fourfold.inputs.cases import Cases, Design
 from fourfold.inputs.spans import Span
@@ -101,32 +101,14 @@ def monitor(
     >>> report.estimate("auroc", group={"period": "2026-01-12"}).value
     0.0
     """
-    command = call_text(monitor, locals())
+    given = dict(locals())
     gates = Gates.parse(require, fail_on, metrics=SHIFTS)
-    options = Options(
-        intervals=Intervals(interval=interval, level=level, resamples=resamples, seed=seed),
-        capacity=None if capacity is None else Capacity.parse(capacity),
-        benefit=benefit,
-        harm=harm,
-        prevalence=prevalence,
-        max_fpr=max_fpr,
-        f_beta=f_beta,
-    )
     frozen = None if rule is None else as_rule(rule)
-    options = options_under(frozen, options) if frozen else options
+    options = Options.of(keywords_under(frozen, given), metrics=None)
     every = Span.parse(every, option="every")
     calendar = Calendar(every=every, timezone=timezone, week_start=str(week_start).lower())
     plan = Plan.of(calendar, reference, options, metrics)
-    design = Design(
-        positive=positive,
-        lower_is_positive=lower_is_positive,
-        ranks=ranks,
-        aggregate=aggregate,
-        negatives_kept=negatives_kept,
-        trained_negatives_kept=trained_negatives_kept,
-        labels=LateLabels.parse(label_window, as_of),
-        drop_missing=drop_missing,
-    )
+    design = options_of(Design, given, labels=LateLabels.parse(label_window, as_of))
     if time is None:
         raise InputError("No time is given.", remedy="Name its column with --time.")
     parts = {"outcome": outcome, "score": score, "cluster": cluster, "unit": unit, "weight": weight}
@@ -140,7 +122,8 @@ def monitor(
     if plan.span is None:
         named = partial(read, **_columns_of(cases)) if data is None else read
         other = _read_reference(named, reference, design)
-    report = follow(cases, other, replace(plan, thresholds=thresholds), {"command": command})
+    settings = {"command": call_text(monitor, given)}
+    report = follow(cases, other, replace(plan, thresholds=thresholds), settings)
     return gates.apply(report, default_groups=judged_periods(report))
 
 

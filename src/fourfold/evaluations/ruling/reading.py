@@ -7,13 +7,13 @@ from typing import Any
 from fourfold.core.arrays import Bools
 from fourfold.core.checks import flag
 from fourfold.core.errors import InputError, listed
-from fourfold.evaluations.options import Options
 from fourfold.evaluations.panel import RAW
 from fourfold.evaluations.ruling import notices
 from fourfold.inputs.cases import Cases, Design, read_cases
 from fourfold.inputs.header import loose
+from fourfold.inputs.labels import label_key
 from fourfold.inputs.roles import Roles, open_table
-from fourfold.inputs.table import Data, Table, label_key
+from fourfold.inputs.table import Data, Table
 from fourfold.rules.file import stored_model
 from fourfold.rules.frozen import FrozenRule
 
@@ -21,11 +21,14 @@ _POSITIVE_UNSAID = ("1", "true", "yes")
 _NEGATIVE_UNSAID = ("0", "-1", "false", "no")
 
 
-def options_under(rule: FrozenRule, options: Options) -> Options:
-    """The prevalence and the costs that the rule was chosen for, unless others are given."""
-    costs = rule.choice if options.benefit is None and rule.thresholds else options
-    prevalence = options.prevalence or rule.choice.prevalence
-    return replace(options, prevalence=prevalence, benefit=costs.benefit, harm=costs.harm)
+def keywords_under(rule: FrozenRule | None, given: Mapping[str, Any]) -> Mapping[str, Any]:
+    """With the prevalence and the costs that the rule was chosen for, unless others are given."""
+    if rule is None:
+        return given
+    names = ["prevalence"] if given["prevalence"] is None else []
+    if rule.thresholds and given["benefit"] is None and given["harm"] is None:
+        names += ["benefit", "harm"]
+    return {**given, **{name: getattr(rule.choice, name) for name in names}}
 
 
 def thresholds_under(rule: FrozenRule, given: Mapping[str, float]) -> Mapping[str, float]:

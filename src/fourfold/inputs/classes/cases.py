@@ -12,6 +12,7 @@ from fourfold.core.arrays import Floats, Indices
 from fourfold.core.checks import require_share, require_whole
 from fourfold.core.errors import InputError
 from fourfold.core.records import Finding
+from fourfold.core.saving import expanded
 from fourfold.inputs.classes.columns import ClassColumns
 from fourfold.inputs.classes.naming import Classes, name_classes
 from fourfold.inputs.classes.tables import read_costs
@@ -105,7 +106,7 @@ def read_class_cases(columns: ClassColumns, design: ClassDesign) -> ClassCases:
     )
     models = {name: _model(shared, arrays, name, design.threshold) for name in columns.models}
     taken = {name: grouping.take(rows) for name, grouping in groupings.items()}
-    costs = [Path(design.cost).expanduser()] if isinstance(design.cost, str | Path) else []
+    costs = [expanded(design.cost)] if isinstance(design.cost, str | Path) else []
     return ClassCases(
         classes=classes.names,
         models=models,

@@ -11,10 +11,12 @@ from typing import Any
 
 import numpy as np
 
+from fourfold.core.checks import as_list
 from fourfold.core.errors import InputError, listed
 from fourfold.core.limits import require_within
+from fourfold.inputs.labels import label_key
 from fourfold.inputs.roles import Roles, open_table
-from fourfold.inputs.table import Data, Table, label_key, read_table
+from fourfold.inputs.table import Data, Table, read_table
 
 Source = str | Mapping[str, str]
 """A column of labels, or each class's column."""
@@ -166,7 +168,7 @@ class _Names:
             if by_class and not all(nested):
                 return {part: _by_class(part, list(given.items()))}
             return {str(name): self._source(part, one) for name, one in given.items()}
-        items = [] if given is None else given if isinstance(given, list | tuple) else [given]
+        items = as_list(given)
         if not all(isinstance(item, str) for item in items):
             raise InputError(
                 f"With a table, {part} must name columns.",

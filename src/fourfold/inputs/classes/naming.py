@@ -10,7 +10,8 @@ from fourfold.core.arrays import Floats, Indices
 from fourfold.core.errors import InputError, listed, suggestion
 from fourfold.core.limits import require_within
 from fourfold.inputs.classes.values import NOT_CLASSES, Values
-from fourfold.inputs.table import label_key, table_of_arrays
+from fourfold.inputs.labels import label_key
+from fourfold.inputs.table import table_of_arrays
 
 _FEW = 20  # More labels than half-star ratings or tenths have.
 _FRACTION = re.compile(r"-?\d+\.\d+")

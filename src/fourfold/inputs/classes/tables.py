@@ -11,7 +11,8 @@ from fourfold.core.errors import InputError, listed
 from fourfold.core.limits import require_within
 from fourfold.inputs.classes.naming import Classes
 from fourfold.inputs.header import TOTAL
-from fourfold.inputs.table import Data, Table, label_key, read_table
+from fourfold.inputs.labels import label_key
+from fourfold.inputs.table import Data, Table, read_table
 
 _MOST = 2**53  # Floats hold every whole number up to here.
 _LAYOUT = (

@@ -14,8 +14,8 @@ from fourfold.core.errors import InputError
 from fourfold.core.limits import require_within
 from fourfold.inputs.classes.columns import Source
 from fourfold.inputs.column import MISSING, SPACES
-from fourfold.inputs.labels import Labels, as_labels
-from fourfold.inputs.table import Table, label_key
+from fourfold.inputs.labels import Labels, as_labels, label_key
+from fourfold.inputs.table import Table
 
 NOT_CLASSES = "Give a column of classes here, not an ID or a score."
 _SLACK = 0.02

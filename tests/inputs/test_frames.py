@@ -138,6 +138,7 @@ class TestOutcomeAndScores:
             ([1, 2], [1, 2], [1, 1], "positive"),
             ([1, 0, -1], [1, 2, 3], [1, 1, 1], "third"),
             ([1, np.nan], [np.nan, np.nan], [1, 1], r"'outcome' \(1\), 'score' \(2\)"),
+            ([1, 0], [1, np.nan], [1, 1], r"'score' \(1\), first at row 2. .* leave those"),
             ([1, 0], [1, np.inf], [1, 1], "'inf' at row 2"),
             ([1, 0], [1, 2], [1, -1], "row 2, a negative weight"),
             ([1, 0], [1, 2], [0, 0], "zero"),

@@ -165,6 +165,24 @@ def test_another_file_can_be_the_reference(tmp_path):
     assert warnings(ff.monitor(**arrays, reference=named, interval="none")) == warnings(report)
 
 
+def test_a_reference_file_may_be_named_by_a_number(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    weeks(1, 300).write_csv("2025.csv")
+    assert followed(weeks(1, 200), reference="2025.csv").estimate("n_reference").value == 300
+
+
+def test_a_slice_finds_its_reference_in_other_letters():
+    log, other = (weeks(1, 300).with_columns(site=pl.lit(site)) for site in ("North", "north"))
+    report = followed(log, reference=other, by="site")
+    assert report.estimate("n_reference", group={"site": "North"}).value == 300
+
+
+def test_a_finding_on_the_reference_says_so():
+    other = weeks(1, 300).with_columns(p=pl.when(pl.int_range(300) > 9).then("p"))
+    (dropped,) = coded(followed(weeks(1, 200), reference=other, drop_missing=True), "rows_dropped")
+    assert dropped.message.startswith("In the reference: 10 of 300 rows")
+
+
 def test_a_log_that_is_all_reference_says_that_nothing_was_tested():
     report = followed(weeks(3, 500))
     assert "Nothing was tested" in report.summary()

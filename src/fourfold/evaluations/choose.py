@@ -9,13 +9,13 @@ from fourfold.core.records import Finding
 from fourfold.evaluations.calls import call_text
 from fourfold.evaluations.findings import undefined_findings
 from fourfold.evaluations.judgement import judge
-from fourfold.evaluations.options import Intervals, Options
+from fourfold.evaluations.options import Options, options_of
 from fourfold.evaluations.panel import Panel, models_of
 from fourfold.evaluations.rule import Rule
 from fourfold.evaluations.ruling.freezing import development_of, fit_deciders, freeze
-from fourfold.evaluations.ruling.optimism import MOST_REFITS, choice_rows
+from fourfold.evaluations.ruling.optimism import choice_rows, refit_draws
 from fourfold.evaluations.ruling.reading import with_rule
-from fourfold.evaluations.sources import Thresholds, thresholds_by_model
+from fourfold.evaluations.sources import Thresholds, require_outcome, thresholds_by_model
 from fourfold.inputs.cases import Cases, Design, read_cases
 from fourfold.inputs.roles import open_table
 from fourfold.inputs.table import Data
@@ -102,19 +102,8 @@ def choose_rule(
     >>> rule.thresholds
     {'score': 4.0}
     """
-    command = call_text(choose_rule, locals())
-    options = Options(
-        intervals=Intervals(interval=interval, level=level, resamples=resamples, seed=seed),
-        benefit=benefit,
-        harm=harm,
-        prevalence=prevalence,
-        max_fpr=max_fpr,
-        f_beta=f_beta,
-        bins=bins,
-        binning=binning,
-        risk_range=risk_range,
-        metrics=metrics,
-    )
+    given = dict(locals())
+    options, design = Options.of(given), options_of(Design, given)
     recipe = Recipe(
         goal=None if choose is None else Goal.parse(choose, benefit, harm),
         recalibrate=recalibrate,
@@ -123,25 +112,16 @@ def choose_rule(
         level=level,
     )
     _require_one_way(recipe, threshold)
-    design = Design(
-        positive=positive,
-        lower_is_positive=lower_is_positive,
-        ranks=ranks,
-        aggregate=aggregate,
-        negatives_kept=negatives_kept,
-        trained_negatives_kept=trained_negatives_kept,
-        drop_missing=drop_missing,
-    )
-    if outcome is None:
-        raise InputError("No outcome is given.", remedy="Name its column with --outcome.")
+    require_outcome(outcome)
     parts = {"comparator": comparator, "cluster": cluster, "unit": unit, "weight": weight}
     table, roles = open_table(data, outcome=outcome, score=score, by=by, sheet=sheet, **parts)
     cases = read_cases(table, roles, design)
-    given = thresholds_by_model(threshold, roles.scores)
-    deciders = fit_deciders(recipe, table, cases, design, given)
+    thresholds = thresholds_by_model(threshold, roles.scores)
+    deciders = fit_deciders(recipe, table, cases, design, thresholds)
     development = development_of(table, roles, design, cases, cluster_digests=cluster_digests)
     rule = freeze(recipe, options, cases, deciders, development)
-    return Rule(**vars(rule), report=_in_sample(rule, recipe, cases, options, command))
+    report = _in_sample(rule, recipe, cases, options, call_text(choose_rule, given))
+    return Rule(**vars(rule), report=report)
 
 
 def _require_one_way(recipe: Recipe, threshold: Thresholds) -> None:
@@ -159,7 +139,7 @@ def _in_sample(
 ) -> Report:
     ruled = with_rule(rule, cases)
     panel = Panel.of(ruled, models_of(ruled, options, rule.thresholds), options)
-    refits = min(options.intervals.resamples, MOST_REFITS)
+    refits = refit_draws(options.intervals).resamples
     report = judge(panel, {"kind": "rule", "command": command, "refits": int(refits)})
     rows = [
         row

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from math import inf, isfinite, isnan, nan
-from typing import Any, get_args
+from typing import get_args
 
-from fourfold.core.checks import require_choice
+from fourfold.core.checks import as_list, require_choice
 from fourfold.core.codes import CODES
 from fourfold.core.errors import InputError, listed
 from fourfold.core.records import Estimate, Finding, Group
@@ -43,10 +43,10 @@ class Gates:
         cls, require: Texts = None, fail_on: Texts = None, *, metrics: Collection[str] = ()
     ) -> "Gates":
         """Check both options before any work. `metrics` are the command's own further names."""
-        for code in _each(fail_on):
+        for code in as_list(fail_on):
             require_choice("fail_on", code, CODES)
-        requirements = (Requirement.parse(text, metrics) for text in _each(require))
-        return cls(tuple(requirements), tuple(dict.fromkeys(_each(fail_on))))
+        requirements = (Requirement.parse(text, metrics) for text in as_list(require))
+        return cls(tuple(requirements), tuple(dict.fromkeys(as_list(fail_on))))
 
     def apply(self, report: Report, *, default_groups: Sequence[Group] = ({},)) -> Report:
         """The report with a verdict on each gate, and `tripped` set unless all are met.
@@ -118,10 +118,6 @@ class _Judged:
             message=f"The requirement {self.requirement.text} {words}. {self.reason}",
             remedy=remedy,
         )
-
-
-def _each(given: Texts) -> Sequence[Any]:
-    return () if given is None else given if isinstance(given, list | tuple) else [given]
 
 
 def _entry(text: str, verdict: Verdict, reason: str) -> dict[str, str]:

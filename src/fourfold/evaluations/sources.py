@@ -36,8 +36,7 @@ def gather(
 
     `moments` tells an engine where periods begin, given the first and last time in the data.
     """
-    if parts["outcome"] is None:
-        raise InputError("No outcome is given.", remedy="Name its column with --outcome.")
+    require_outcome(parts["outcome"])
     if summing := engine_for(data, engine):
         from fourfold.inputs.pushdown.pooling import Needs, pooled_cases
 
@@ -52,6 +51,11 @@ def gather(
         cases = read_cases(*open_table(data, sheet=sheet, **parts), design)
     thresholds = thresholds_by_model(threshold, cases.settings["models"])
     return cases, ruled.thresholds_under(rule, thresholds) if rule else thresholds
+
+
+def require_outcome(outcome: object) -> None:
+    if outcome is None:
+        raise InputError("No outcome is given.", remedy="Name its column with --outcome.")
 
 
 def _refuse_for_engines(rule: Rule | None, sheet: str | None) -> None:

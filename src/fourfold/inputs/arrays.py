@@ -3,7 +3,6 @@
 import numpy as np
 
 from fourfold.core.arrays import Bools, Floats
-from fourfold.core.errors import InputError
 
 
 def outcome_and_scores(
@@ -52,7 +51,7 @@ def _plain_numbers(array: object, rows: int) -> Floats | None:
 def _checked(
     outcome: object, score: object, positive: object, weight: object
 ) -> tuple[Bools, Floats, Floats | None]:
-    from fourfold.inputs.design import read_weights
+    from fourfold.inputs.design import complete_rows, read_weights, require_some_weight
     from fourfold.inputs.table import table_of_arrays
 
     weighted = {} if weight is None else {"weight": weight}
@@ -62,11 +61,7 @@ def _checked(
     gaps = {"outcome": events < 0, "score": np.isnan(scores)}
     if weights is not None:
         gaps["weight"] = np.isnan(weights)
-    if missing := [f"{name!r} ({rows.sum():,})" for name, rows in gaps.items() if rows.any()]:
-        raise InputError(
-            f"Among {table.rows:,} rows, values are missing in {', '.join(missing)}.",
-            remedy="Fill them in, or leave those rows out.",
-        )
-    if weights is not None and not weights.any():
-        raise InputError("Every weight is zero.", remedy="Give some rows a positive weight.")
+    complete_rows(table, gaps, drop_missing=False, remedy="Fill them in, or leave those rows out.")
+    if weights is not None:
+        require_some_weight(weights, "weight")
     return events == 1, scores, weights

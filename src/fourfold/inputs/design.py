@@ -13,9 +13,11 @@ from fourfold.core.ordering import falling_order, tied_places
 from fourfold.core.records import Finding
 from fourfold.inputs.table import Table
 
+_DROP = "Fill them in, or keep complete rows with --drop-missing."
+
 
 def complete_rows(
-    table: Table, gaps: Mapping[str, Bools], *, drop_missing: bool
+    table: Table, gaps: Mapping[str, Bools], *, drop_missing: bool, remedy: str = _DROP
 ) -> tuple[Indices, list[Finding]]:
     """The rows with no gap in any of these columns. Dropping the others must be asked for."""
     counts = {name: int(np.count_nonzero(rows)) for name, rows in gaps.items()}
@@ -28,11 +30,18 @@ def complete_rows(
         rows=table.rows,
         drop_missing=drop_missing,
         first=f", first at {table.place(int(incomplete.argmax()))}",
+        remedy=remedy,
     )
 
 
 def missing_findings(
-    gaps: Mapping[str, int], *, incomplete: int, rows: int, drop_missing: bool, first: str = ""
+    gaps: Mapping[str, int],
+    *,
+    incomplete: int,
+    rows: int,
+    drop_missing: bool,
+    first: str = "",
+    remedy: str = _DROP,
 ) -> list[Finding]:
     """Refuse `incomplete` rows, or say that they were dropped. `gaps` counts them by column."""
     if not incomplete:
@@ -44,10 +53,7 @@ def missing_findings(
             remedy="Check that these are the right columns.",
         )
     if not drop_missing:
-        raise InputError(
-            f"Among {rows:,} rows, values are missing in {counts}{first}.",
-            remedy="Fill them in, or keep complete rows with --drop-missing.",
-        )
+        raise InputError(f"Among {rows:,} rows, values are missing in {counts}{first}.", remedy)
     dropped = Finding(
         code="rows_dropped",
         message=f"{incomplete:,} of {rows:,} rows were dropped for missing values in {counts}. "
@@ -62,17 +68,21 @@ def read_weights(table: Table, name: str) -> Floats:
     weights = table.numbers(name)
     if (weights < 0).any():
         table.column(name).refuse(
-            pl.Series(weights < 0), "a negative weight", "Sampling weights are zero or more."
+            weights < 0, "a negative weight", "Sampling weights are zero or more."
         )
     return weights
 
 
-def mean_one(weights: Floats, name: str | None) -> Floats:
-    """Rescale weights, so that their scale changes nothing."""
+def require_some_weight(weights: Floats, name: str | None) -> None:
     if not weights.any():
         raise InputError(
             f"Every weight in {name!r} is zero.", remedy="Give some rows a positive weight."
         )
+
+
+def mean_one(weights: Floats, name: str | None) -> Floats:
+    """Rescale weights, so that their scale changes nothing."""
+    require_some_weight(weights, name)
     # Going by the largest first cannot overflow, and makes equal weights exactly 1.
     relative = weights / weights.max()
     return np.asarray(relative / relative.mean())

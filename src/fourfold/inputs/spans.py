@@ -22,6 +22,7 @@ _UNITS = {word: unit for unit, words in _SPELLINGS.items() for word in words.spl
 _DAYS = {"h": 1 / 24, "d": 1.0, "w": 7.0, "mo": 365.25 / 12}
 _LONGEST_DAYS = 36_525
 _FORM = re.compile(r"(\d{1,9})?\s*([a-z]+)")
+_ATTEMPT = re.compile(r"-?\d*\.?\d+ ?[a-z]*")
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Span:
     def is_meant(given: object) -> bool:
         """Whether this is an attempt at a span, and so no file's name."""
         text = given.strip().lower() if isinstance(given, str) else ""
-        return isinstance(given, timedelta | int) or bool(re.fullmatch(r"-?[\d.]+ ?[a-z]*", text))
+        return isinstance(given, timedelta | int) or bool(_ATTEMPT.fullmatch(text))
 
     @classmethod
     def parse(cls, given: object, *, option: str, at_least: int = 1) -> "Span":

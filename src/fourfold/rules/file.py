@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fourfold.core.errors import InputError
-from fourfold.core.saving import FilePath
+from fourfold.core.saving import FilePath, expanded
 from fourfold.rules.decider import Decider
 from fourfold.rules.frozen import Choice, Development, FrozenRule
 from fourfold.rules.maps import Beta, Isotonic, Line, Map
@@ -59,7 +59,7 @@ def read(path: FilePath) -> FrozenRule:
             remedy="Upgrade fourfold.",
         )
     try:
-        rule = _rule(stored, Path(path).expanduser().absolute())
+        rule = _rule(stored, expanded(path).absolute())
         intact = stored["checksum"] == _checksum(stored) and stored["format"] == FORMAT
     except KeyError as error:
         raise InputError(f"{path} is damaged: {error} is missing.", remedy=_AGAIN) from error
@@ -77,7 +77,7 @@ def read(path: FilePath) -> FrozenRule:
 
 def _parsed(path: FilePath) -> dict[str, Any]:
     try:
-        stored = json.loads(Path(path).expanduser().read_bytes())
+        stored = json.loads(expanded(path).read_bytes())
     except OSError as error:
         raise InputError(
             f"The rule {path} cannot be read: {error.strerror}.",

@@ -81,7 +81,7 @@ def _softened(levels: Levels, case: float) -> Levels:
     return Levels(levels.score, levels.positive - lost + gained, levels.negative + lost - gained)
 
 
-def _log_odds(levels: Levels) -> float:
+def overall_log_odds(levels: Levels) -> float:
     return float(np.log(levels.positive.sum() / levels.negative.sum()))
 
 
@@ -97,7 +97,7 @@ def _platt(levels: Levels, on_logit: bool) -> Line:
         intercept, slope = _converged(_regression(levels, term / scale) / [1, scale], "platt")
         if slope > 0:
             return Line(intercept=intercept, slope=slope, on_logit=on_logit)
-    return Line(intercept=_log_odds(levels), slope=0.0, on_logit=on_logit)
+    return Line(intercept=overall_log_odds(levels), slope=0.0, on_logit=on_logit)
 
 
 def _intercept(levels: Levels, on_logit: bool) -> Line:
@@ -118,7 +118,7 @@ def _converged(fit: Floats, method: str) -> list[float]:
 
 def _beta(levels: Levels) -> Beta:
     """The likelihood is concave, so its best lawful fit is the free one or lies on an edge."""
-    best, most = Beta(intercept=_log_odds(levels), a=0.0, b=0.0), -np.inf
+    best, most = Beta(intercept=overall_log_odds(levels), a=0.0, b=0.0), -np.inf
     for fit, likelihood in _lawful_betas(levels):
         if likelihood > most + 1e-12:
             best, most = fit, likelihood

@@ -13,7 +13,7 @@ from fourfold.core.sample import Sample
 from fourfold.rules.decider import Decider, score_reaching
 from fourfold.rules.goals import SAFE, Goal
 from fourfold.rules.maps import Line, Map
-from fourfold.rules.recalibration import METHODS, fit_map, is_separated
+from fourfold.rules.recalibration import METHODS, fit_map, is_separated, overall_log_odds
 from fourfold.rules.safety import raised_goal
 
 
@@ -84,8 +84,7 @@ class Recipe:
             raise InputError("Ranks have no odds to shift.", remedy="Add --recalibrate.")
         if not self.shift_to_prevalence:
             return map
-        own = np.log(levels.positive.sum() / levels.negative.sum())
-        return replace(map, shift=float(logit(self.prevalence) - own))
+        return replace(map, shift=float(logit(self.prevalence) - overall_log_odds(levels)))
 
     def plain_goal(self, sample: Sample, map: Map | None) -> Goal | None:
         """The goal, with a safe sensitivity turned into the plain one that secures it."""

@@ -37,6 +37,10 @@ def of_log(whole: Stream, rows: Sequence[Estimate]) -> Iterator[Check]:
         )
 
 
+def in_the_reference(finding: Finding) -> Finding:
+    return replace(finding, message=f"In the reference: {finding.message}")
+
+
 def _of_reference(reference: Stretch) -> Iterator[Check]:
     """Every test shares the reference's sampling error, and its faults."""
     cases, panel = reference.mature, reference.outcomes
@@ -45,9 +49,7 @@ def _of_reference(reference: Stretch) -> Iterator[Check]:
         if panel and model.role == "model":
             found += downsampling_check(panel.reading(model), cases.settings)
             found += chance_check(panel.reading(model))
-    for check in found:
-        if isinstance(check, Finding):
-            yield replace(check, message=f"In the reference: {check.message}")
+    return (in_the_reference(check) for check in found if isinstance(check, Finding))
 
 
 def _immature(whole: Stream) -> Iterator[Finding]:

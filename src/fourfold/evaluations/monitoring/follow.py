@@ -23,7 +23,10 @@ from fourfold.evaluations.options import Capacity
 from fourfold.evaluations.panel import Panel, models_of
 from fourfold.evaluations.subgroups import bin_edges
 from fourfold.inputs.cases import Cases
+from fourfold.inputs.labels import label_key
 from fourfold.report import Report
+
+_Key = tuple[tuple[str, str], ...]
 
 
 def follow(cases: Cases, reference: Cases | None, plan: Plan, settings: dict[str, Any]) -> Report:
@@ -40,7 +43,8 @@ def follow(cases: Cases, reference: Cases | None, plan: Plan, settings: dict[str
         stream.measure(period)
     whole = streams[0]
     rows = [*whole.totals(), *(row for stream in streams for row in stream.estimates())]
-    found: list[Check] = [*cases.findings, *(reference.findings if reference else ())]
+    found: list[Check] = [*cases.findings]
+    found += map(checks.in_the_reference, reference.findings if reference else ())
     found += [finding for stream in streams for finding in stream.findings]
     found += checks.of_log(whole, [row for row in rows if "period" in row.group])
     if whole.tests and not any(stream.findings for stream in streams):
@@ -74,6 +78,11 @@ def _require_sound(cases: Cases, plan: Plan) -> None:
     asked = replace(plan.options, metrics=[name for name in plan.named if name not in plan.shifts])
     if asked.asked:
         Panel.of(cases, models_of(cases, asked, plan.thresholds), asked)
+
+
+def _key(group: Group) -> _Key:
+    """The log and its reference may each have their own commonest spelling of a level."""
+    return tuple((column, label_key(level)) for column, level in group.items())
 
 
 @dataclass(frozen=True)
@@ -138,13 +147,13 @@ class _Log:
             return None
         cases = self.other
         if group:
-            cases = cases.take(self._other_slices.get(tuple(group.items()), np.empty(0, np.intp)))
+            cases = cases.take(self._other_slices.get(_key(group), np.empty(0, np.intp)))
         return replace(cases, cluster=cases.cluster + self.cases.cluster.max() + 1)
 
     @cached_property
-    def _other_slices(self) -> dict[tuple[tuple[str, str], ...], Indices]:
+    def _other_slices(self) -> dict[_Key, Indices]:
         families = self.other.slices() if self.other else []
-        return {tuple(each.group.items()): each.rows for family in families for each in family}
+        return {_key(each.group): each.rows for family in families for each in family}
 
     def settings(self, whole: Stream) -> dict[str, Any]:
         cases, plan, calendar = self.cases, self.plan, self.plan.calendar

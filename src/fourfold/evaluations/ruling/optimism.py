@@ -10,6 +10,7 @@ from fourfold.core.arrays import Floats
 from fourfold.core.draws import Draws
 from fourfold.core.records import INFINITE, Estimate
 from fourfold.core.sample import Sample
+from fourfold.evaluations.options import Intervals
 from fourfold.evaluations.reading import Reading
 from fourfold.metrics.catalog import CATALOG
 from fourfold.metrics.entry import Metric
@@ -17,8 +18,12 @@ from fourfold.rules.decider import Decider
 from fourfold.rules.recipe import Recipe
 from fourfold.rules.stability import Refits, optimism, refit
 
-MOST_REFITS = 500
+_MOST_REFITS = 500
 _AT_THE_RULE = ("sensitivity", "specificity", "ppv", "youden_j", "f1", "expected_utility")
+
+
+def refit_draws(intervals: Intervals) -> Draws:
+    return Draws(min(intervals.resamples, _MOST_REFITS), intervals.seed)
 
 
 def choice_rows(
@@ -33,7 +38,7 @@ def choice_rows(
             yield _implied(name, implied, recipe.prevalence)
     if intervals.interval == "none" or not (recipe.goal or recipe.maps):
         return
-    draws = Draws(min(intervals.resamples, MOST_REFITS), intervals.seed)
+    draws = refit_draws(intervals)
     refits = refit(recipe, decider, sample, draws)
     rows = [*_stability(recipe, decider, refits), *_optimism(recipe, refits, readings)]
     fixed = len(refits.score_cut)

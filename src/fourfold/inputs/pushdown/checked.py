@@ -13,7 +13,6 @@ import numpy as np
 import polars as pl
 
 from fourfold.core.arrays import Bools, ratio
-from fourfold.core.errors import InputError
 from fourfold.inputs.cases import Cases, Design, read_cases, true_risk
 from fourfold.inputs.design import missing_findings
 from fourfold.inputs.pushdown.profile import IDS, Profile
@@ -42,8 +41,7 @@ class Checked:
 
 def check(query: Query, roles: Roles, design: Design) -> Checked:
     """Refuse what must be refused, and keep the complete rows."""
-    if not roles.scores:
-        raise InputError("No score is given.", remedy="Name at least one column with --score.")
+    roles.require_scores()
     profile = Profile.of(query, roles, design)
     gaps, counts = profile.gaps, profile.groups["n"].to_numpy()
     complete = ~np.logical_or.reduce(list(gaps.values()))

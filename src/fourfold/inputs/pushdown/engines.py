@@ -15,6 +15,7 @@ import polars as pl
 
 from fourfold.core.checks import require_choice
 from fourfold.core.errors import InputError, listed
+from fourfold.core.saving import expanded
 from fourfold.inputs.files import parquet_parts
 
 Sums = Mapping[str, tuple[str, str]]
@@ -211,7 +212,7 @@ def engine_for(data: object, name: str | None) -> Engine | None:
 
 def parquet_files(given: str | os.PathLike[str]) -> list[str]:
     """A file, the Parquet files under a folder, or those that a pattern matches."""
-    path = Path(given).expanduser().absolute()
+    path = expanded(given).absolute()
     matches = [path] if path.exists() else map(Path, glob(str(path), recursive=True))  # noqa: PTH207
     files = set()
     for match in matches:

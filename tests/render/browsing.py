@@ -23,11 +23,11 @@ def browser():
 
 @contextmanager
 def opened(browser, path, width=1200):
-    """The page at `path`, once drawn. It must log no error and ask for nothing but itself."""
+    """The page at `path`, once drawn. It must log nothing, and ask for nothing but itself."""
     page = browser.new_page(viewport={"width": width, "height": 900})
     page.set_default_timeout(120_000)
     complaints, requests = [], []
-    page.on("console", lambda said: said.type in ("error", "warning") and complaints.append(said))
+    page.on("console", lambda said: complaints.append(said))  # Plotly warns by console.trace.
     page.on("pageerror", lambda error: complaints.append(error))
     page.on("request", lambda request: requests.append(request.url))
     try:

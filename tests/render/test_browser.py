@@ -1,4 +1,4 @@
-"""The page in a real browser. `opened` fails on any console error or request."""
+"""The page in a real browser. `opened` fails on any console message or request."""
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,9 @@ from fourfold.render.html import document
 from fourfold.render.marks import Axis, Bars, Figure, Heat, Line, Panel
 
 OVERFLOW = "document.documentElement.scrollWidth - innerWidth"
+EDGES = (
+    "ticks => ticks.map(tick => tick.getBoundingClientRect()).flatMap(at => [at.left, at.right])"
+)
 
 
 @pytest.fixture(scope="module")
@@ -111,3 +114,22 @@ def test_two_sliders_drive_a_figure_and_a_table_of_any_page(browser, tmp_path): 
         trace = page.eval_on_selector("[data-figure=moving] .plot", "plot => plot.data[0]")
         assert (trace["x"], trace["y"]) == (days, [1, 2])
         assert page.locator(".heatmap-label").text_content() == "<i>"
+
+
+@pytest.mark.parametrize("width", [PHONE, 1200])
+def test_the_ticks_of_a_log_axis_stand_apart(browser, tmp_path, width):  # noqa: F811
+    ff.plan(prevalence=0.12, auroc=0.8).save(tmp_path / "plan.html")
+    with opened(browser, tmp_path / "plan.html", width=width) as page:
+        edges = page.locator(".plot").first.locator(".xtick text").evaluate_all(EDGES)
+        assert len(edges) >= 6
+        assert edges == sorted(edges)
+
+
+def test_a_heat_maps_cell_names_its_slice_and_value_under_the_pointer(browser, tmp_path):  # noqa: F811
+    report = made.evaluated(by="call,level", metrics="brier")
+    report.save(tmp_path / "report.html")
+    with opened(browser, tmp_path / "report.html") as page:
+        page.locator("[data-figure=slices] .heatmap-label").first.hover(force=True)
+        said = page.locator(".hovertext").text_content()
+    where = {"call": "false", "level": "$x$"}
+    assert said == f"$x$, false: {report.estimate('brier', group=where).value:.3g}"

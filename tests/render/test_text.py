@@ -6,12 +6,17 @@ import re
 import subprocess
 import sys
 
+import polars as pl
 import pytest
 from markdown_it import MarkdownIt
 from render import made
+from sklearn.linear_model import LinearRegression
 
 import fourfold as ff
+from fourfold.core.topics import TOPICS
 from fourfold.render import terminal
+from fourfold.render.marks import Figure
+from fourfold.render.static import figures_of
 
 
 def flat(text):
@@ -144,3 +149,74 @@ def test_the_terminal_loads_no_template_engine_or_plotting_library():
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
     assert b"Per 1,000" in done.stdout
+
+
+def regression():
+    table = made.simulated(models=2)
+    return table.select("m1").to_numpy(), table["m0"].to_numpy()
+
+
+def monitored():
+    table = made.simulated().with_columns(day=pl.date(2026, 1, 5 + pl.col("site") % 21))
+    return ff.monitor(table, outcome="y", score="m0", time="day", reference="1w", by="call")
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: made.evaluated(threshold=0.3, prevalence=0.1, by="call,level"),
+        lambda: ff.evaluate_classes(
+            made.simulated().with_columns(rest=1 - pl.col("m0")),
+            outcome="y",
+            probability={"true": "m0", "false": "rest"},
+            by="call",
+            resamples=50,
+        ),
+        monitored,
+        lambda: ff.plan(prevalence=0.1),
+        lambda: ff.validate({"a": LinearRegression(), "b": LinearRegression()}, *regression()),
+        lambda: ff.learning_curve(LinearRegression(), *regression()),
+        lambda: ff.linear_criteria(*regression(), penalty=[0, 1]),
+    ],
+)
+def test_text_is_written_without_building_a_figure(make, monkeypatch, tmp_path):
+    report = make()
+    assert figures_of(report)
+    monkeypatch.setattr(Figure, "__init__", lambda *_, **__: pytest.fail("A figure was built."))
+    assert report.summary()
+    assert report.summary(full=True)
+    assert report._repr_html_()
+    assert markdown_of(report, tmp_path)
+
+
+@pytest.mark.parametrize("group", [{}, {"site": "a"}])
+@pytest.mark.parametrize("severity", ["warning", "note"])
+def test_a_finding_names_the_topic_that_explains_it(tmp_path, severity, group):
+    for code, topic in TOPICS.items():
+        found = ff.Finding(code=code, severity=severity, group=group, message="Found.", remedy="")
+        report = ff.Report({}, [], [found])
+        for text in (report.summary(), report._repr_html_(), markdown_of(report, tmp_path)):
+            assert f"fourfold explain {topic}" in text
+
+
+def test_advice_names_only_what_the_command_takes(tmp_path):
+    rule = ff.choose_rule(made.simulated(), outcome="y", score="m0", threshold=0.3, resamples=50)
+    assert rule.report.summary().endswith("Figures: --report report.html.")
+    counts = markdown_of(ff.evaluate_counts(tp=24, fp=14, fn=6, tn=56, prevalence=0.1), tmp_path)
+    assert "--by" not in counts
+    assert "scores unchanged" not in counts
+
+
+def test_the_gloss_on_net_benefit_speaks_of_the_table_above_it(tmp_path):
+    text = markdown_of(made.evaluated(risk_range=(0.01, 0.05)), tmp_path)
+    section = text.split("## Does acting")[1].split("##")[0]
+    at = re.search(r"To act at a risk of ([\d.]+) is", section)[1]
+    assert f"| Net benefit at {at} |" in section
+    assert "Interventions avoided" not in section
+
+
+def test_learners_that_score_alike_are_said_to():
+    twins = {name: LinearRegression() for name in "abc"}
+    summary = flat(ff.validate(twins, *regression()).summary())
+    assert "b and c scored the same as a." in summary
+    assert "p-values are adjusted for its comparisons, and the intervals are not" in summary

@@ -151,8 +151,15 @@ class Only:
     blocks: Sequence[Block]
 
 
+@dataclass(frozen=True)
+class Picture:
+    """Figures or sliders, which are made only for an output that draws them."""
+
+    make: Callable[[], Block]
+
+
 Leaf = Text | Bullets | Copyable | Table | Notice | Crowd | Figure | Explorer
-Block = Leaf | Section | Group | Only
+Block = Leaf | Section | Group | Only | Picture
 
 
 @dataclass(frozen=True)
@@ -191,8 +198,9 @@ def beside(*blocks: Block) -> Group:
 
 
 def tabs(choices: Mapping[str, Block]) -> Group:
-    """One at a time, under a row of buttons."""
-    return Group(list(choices.values()), tabs=list(choices) if len(choices) > 1 else ())
+    """One at a time, under a row of buttons. A figure without panels gets no button."""
+    kept = {name: b for name, b in choices.items() if not isinstance(b, Figure) or b.panels}
+    return Group(list(kept.values()), tabs=list(kept) if len(kept) > 1 else ())
 
 
 def shown(blocks: Iterable[Block], view: View, *, drawn: bool = False) -> list[Block]:
@@ -207,6 +215,8 @@ def _shown(block: Block, view: View, drawn: bool) -> list[Block]:
     match block:
         case Only():
             return shown(block.blocks, view, drawn=drawn) if view in block.views else []
+        case Picture():
+            return _shown(block.make(), view, drawn) if drawn else []
         case Group() if not drawn:
             return shown(block.blocks, view)
         case Section() | Group():
@@ -228,3 +238,5 @@ def walk(blocks: Iterable[Block]) -> Iterator[Block]:
         yield block
         if isinstance(block, Section | Group | Only):
             yield from walk(block.blocks)
+        elif isinstance(block, Picture):
+            yield from walk([block.make()])

@@ -1,8 +1,13 @@
-"""A report's estimates as a data frame, and as CSV."""
+"""A report's estimates as a data frame, and any data frame as a file."""
+
+from collections.abc import Iterable
+from pathlib import Path
 
 import polars as pl
 
+from fourfold.core.errors import InputError
 from fourfold.core.records import Results
+from fourfold.core.saving import FilePath, replacing, require_writable
 
 _TEXT = ("metric", "model", "versus", "group", "method", "note")
 _PLAIN_NUMBER = r"^[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
@@ -23,6 +28,25 @@ def to_frame(results: Results) -> pl.DataFrame:
 def to_csv(results: Results) -> str:
     """The estimates, with an empty cell for an undefined number."""
     return inert_csv(to_frame(results).fill_nan(None))
+
+
+def require_table_target(path: Path, *, inputs: Iterable[FilePath] = ()) -> None:
+    """Refuse a place where `save_table` could not write."""
+    require_writable(path, inputs=inputs)
+    if path.suffix.lower() not in (".csv", ".parquet"):
+        raise InputError(
+            f"The suffix of {path} does not name a table format.",
+            remedy="End the name with .csv or .parquet.",
+        )
+
+
+def save_table(frame: pl.DataFrame, path: Path, *, inputs: Iterable[FilePath] = ()) -> None:
+    """Write .parquet or else CSV, whole or not at all."""
+    with replacing(path, inputs=inputs) as scratch:
+        if path.suffix.lower() == ".parquet":
+            frame.write_parquet(scratch)
+        else:
+            scratch.write_bytes(inert_csv(frame).encode())
 
 
 def inert_csv(frame: pl.DataFrame) -> str:

@@ -17,8 +17,8 @@ _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", IN
 _DASHES = ((), (4, 1.5), (1, 1.5), (5, 1.5, 1, 1.5), (8, 2), (2, 2), (3, 1, 1, 1, 1, 1), (2, 4))
 _NAMED_DASHES = {"solid": (), "dashed": (4, 3), "dotted": (1, 2)}
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down")
-SEQUENTIAL = ("#f4f8fb", "#b7d6ea", "#5ba3d0", "#0f6aa8", "#08345c")
-DIVERGING = ("#a84300", "#eba872", "#f7f7f5", "#7db6d9", "#08528c")
+_SEQUENTIAL = ("#f4f8fb", "#b7d6ea", "#5ba3d0", "#0f6aa8", "#08345c")
+_DIVERGING = ("#a84300", "#eba872", "#f7f7f5", "#7db6d9", "#08528c")
 MOST_SERIES = len(_COLOURS)
 _MOST_TICKS = 60
 
@@ -62,14 +62,15 @@ class Placed:
         """Whether grid lines would be seen."""
         return not any(isinstance(mark, Heat) for mark in self.panel.marks)
 
-    def decades(self, axis: str) -> float:
-        """How many powers of ten the log axis "x" or "y" spans."""
+    def log_steps(self, axis: str) -> tuple[int, ...]:
+        """The ticks within each power of ten of the log axis "x" or "y". None if it is short."""
         drawn = [getattr(mark, axis, None) for mark in self.panel.marks]
         ends = [
             values for values in (*drawn, getattr(self.panel, axis).limits) if values is not None
         ]
         values = floats(np.hstack([[], *ends]))
-        return float(np.ptp(np.log10(values[values > 0]))) if np.any(values > 0) else 0.0
+        decades = np.ptp(np.log10(values[values > 0])) if np.any(values > 0) else 0.0
+        return (1,) if decades > 2.2 else (1, 2, 5) if decades > 0.9 else ()
 
     @property
     def band_opacity(self) -> float:
@@ -112,6 +113,11 @@ def diameters(points: Points) -> Floats:
     sizes = np.nan_to_num(floats(points.sizes))
     largest = 8.0 if sizes.min() > 0.8 * sizes.max() else 15.0
     return np.asarray(np.maximum(3.0, largest * np.sqrt(sizes / sizes.max())))
+
+
+def colours(heat: Heat) -> Sequence[str]:
+    """The colour bar, from its low end to its high one."""
+    return _SEQUENTIAL if heat.center is None else _DIVERGING[:: -1 if heat.turned else 1]
 
 
 def colour_limits(heat: Heat) -> tuple[float, float]:

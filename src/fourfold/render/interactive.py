@@ -14,6 +14,8 @@ from fourfold.render.wording import printable
 
 Spec = dict[str, Any]
 
+_LOG_TICKS: dict[tuple[int, ...], object] = {(1,): 1, (1, 2, 5): "D2", (): None}
+
 
 def plot_of(panel: Panel) -> Spec:
     """One panel as the `data` and `layout` of `Plotly.react`."""
@@ -26,7 +28,8 @@ def plot_of(panel: Panel) -> Spec:
             "yaxis": _axis(at, "y"),
             "shapes": [_shape(mark) for mark in marks if isinstance(mark, Reference)],
             "font": {"size": 12, "color": INK},
-            "margin": {"l": 58, "r": 14, "t": 6, "b": 42 if panel.x.label else 22},
+            # The top holds half a tick label. With less, Plotly widens and narrows it in a loop.
+            "margin": {"l": 58, "r": 14, "t": 10, "b": 42 if panel.x.label else 22},
             "showlegend": False,
             "hovermode": "closest",
             "barmode": "overlay",
@@ -45,13 +48,8 @@ def _numbers(values: Any, limits: tuple[float, float] | None = None) -> list[flo
     """Rounded to a ten-thousandth of what the axis spans, which keeps the file small."""
     array = floats(values)
     known = array[~np.isnan(array)]
-    span = (
-        abs(limits[1] - limits[0])
-        if limits
-        else float(known.max()) - float(known.min())
-        if known.size
-        else 0
-    )
+    low, high = limits or ((float(known.min()), float(known.max())) if known.size else (0, 0))
+    span = abs(high - low)
     places = 4 - round(log10(span)) if 0 < span < inf else 12
     return [None if x != x else round(x, places) for x in array.tolist()]
 
@@ -79,7 +77,7 @@ def _axis(at: Placed, name: str) -> Spec:
         "hoverformat": "" if axis.kind == "date" else ".3~%" if axis.percent else ".4~g",
     }
     if axis.kind == "log":
-        spec |= {"tickformat": ",.6~r", "dtick": 1 if at.decades(name) > 2.2 else None}
+        spec |= {"tickformat": ",.6~r", "dtick": _LOG_TICKS[at.log_steps(name)]}
     if axis.percent:
         spec["tickformat"] = ".3~%"
     if axis.mirrored:
@@ -194,14 +192,14 @@ def _points(points: Points, at: Placed) -> Spec:
 
 
 def _heat(heat: Heat, at: Placed) -> Spec:
-    colours = geometry.SEQUENTIAL if heat.center is None else geometry.DIVERGING
+    colours = geometry.colours(heat)
     low, high = geometry.colour_limits(heat)
     title = {"text": _literal(heat.label), "side": "right"}
     spec: Spec = {
         "type": "heatmap",
         "x": _along(at.panel.x, heat.x),
         "y": _along(at.panel.y, heat.y),
-        "z": [_numbers(row, (10 * low, 10 * high)) for row in heat.z],
+        "z": [_numbers(row, (low, high) if heat.text else (10 * low, 10 * high)) for row in heat.z],
         "zmin": low,
         "zmax": high,
         "colorscale": [[k / (len(colours) - 1), colour] for k, colour in enumerate(colours)],
@@ -212,7 +210,7 @@ def _heat(heat: Heat, at: Placed) -> Spec:
             "outlinewidth": 0,
             "xpad": 4,
             "ypad": 0,
-            "nticks": 3 if at.height < 0.6 else 7,
+            "nticks": 5 if at.height < 0.6 else 7,
         },
         "hoverongaps": False,
         "hovertemplate": "%{x}, %{y}: %{z:.3~g}<extra></extra>",

@@ -82,8 +82,8 @@ class Reference:
 class Heat:
     """A surface seen from above: `z[row][column]` at `y[row]`, `x[column]`.
 
-    With `center`, colours diverge from it: blue above and orange below. `text` is written in the
-    cells, in the shape of `z`. `label` names the colour bar.
+    With `center`, colours diverge from it: blue above and orange below, unless `turned`. `text` is
+    written in the cells, in the shape of `z`. `label` names the colour bar.
     """
 
     x: Values
@@ -92,6 +92,7 @@ class Heat:
     _: KW_ONLY
     label: str = ""
     center: float | None = None
+    turned: bool = False
     limits: tuple[float, float] | None = None
     text: Sequence[Sequence[str]] | None = None
 

@@ -98,7 +98,8 @@ def _in_brief(alike: Sequence[Finding]) -> list[Notice]:
     groups = list(dict.fromkeys(group_name(finding.group) for finding in alike))
     if _is_aside(alike[0]):
         where = groups[0] if len(groups) == 1 else f"{len(groups):,} groups"
-        return [Notice(alike[0].code, [f"In {where}; see --full."], warning=False)]
+        code = alike[0].code
+        return [Notice(code, [f"In {where}; see --full."], warning=False, topic=TOPICS.get(code))]
     notices = _notices(alike, 5 if alike[0].severity == "warning" and len(groups) == 1 else 2)
     return [replace(notice, messages=_without_echoes(notice.messages)) for notice in notices]
 
@@ -237,6 +238,6 @@ def reproduce(results: Results) -> Block:
     return full(Section("Reproduce", [Copyable(command)] if command else []))
 
 
-def more() -> Block:
+def more(saving: str = "-o") -> Block:
     """The summary's last line: where the rest is."""
-    return brief(Text("Every metric: --full or --json. Figures: -o report.html.", "muted"))
+    return brief(Text(f"Every metric: --full or --json. Figures: {saving} report.html.", "muted"))

@@ -175,8 +175,7 @@ def _points(ax: Axes, points: Points, x: Any, sideways: bool) -> None:
 
 
 def _heat(ax: Axes, heat: Heat, x: Any) -> None:
-    colours = geometry.SEQUENTIAL if heat.center is None else geometry.DIVERGING
-    scale = LinearSegmentedColormap.from_list("fourfold", colours)
+    scale = LinearSegmentedColormap.from_list("fourfold", list(geometry.colours(heat)))
     low, high = geometry.colour_limits(heat)
     y, z = floats(heat.y), floats(heat.z)
     mesh = ax.pcolormesh(x, y, z, cmap=scale, vmin=low, vmax=high, shading="nearest")
@@ -214,9 +213,8 @@ def _scale(ax: Axes, name: str, at: Placed) -> None:
     drawn.set_label_text(_literal(axis.label), fontsize=9, color=INK)
     if axis.kind == "log":
         ax.set(**{f"{name}scale": "log"})
-        decades = at.decades(name)
-        steps = ticker.LogLocator(subs=(1,) if decades > 2.2 else (1, 2, 5))
-        drawn.set_major_locator(steps if decades > 0.9 else ticker.AutoLocator())
+        steps = at.log_steps(name)
+        drawn.set_major_locator(ticker.LogLocator(subs=steps) if steps else ticker.AutoLocator())
         drawn.set_major_formatter(ticker.StrMethodFormatter("{x:,.10g}"))
         drawn.set_minor_locator(ticker.NullLocator())
     if axis.kind == "date":

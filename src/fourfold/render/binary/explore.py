@@ -20,7 +20,6 @@ from fourfold.render.blocks import (
     Table,
     Text,
     tabs,
-    written,
 )
 from fourfold.render.wording import exact, number, percent
 
@@ -37,14 +36,14 @@ def what_if(study: Study) -> Block:
         if model in study.models and (explorer := _explorer(study, model))
     }
     if not explorers:
-        return written()
+        return Section("", [])
     caution = "Exploratory. The sliders change nothing above, and these numbers have no intervals. "
     title = "What if the prevalence were different?"
     if any(len(explorer.sliders) > 1 for explorer in explorers.values()):
         title = "What if the rule or the prevalence were different?"
         caution += "A threshold picked here will look better on these data than on new ones. "
     caution += "Moving the prevalence assumes that cases and the rest score as they do here."
-    return written(Section(title, [Text(caution), tabs(explorers)]))
+    return Section(title, [Text(caution), tabs(explorers)])
 
 
 def _explorer(study: Study, model: Model) -> Explorer | None:

@@ -93,7 +93,8 @@ def _data(study: Study) -> Iterator[str]:
     if target := study.setting("prevalence"):
         yield (
             "Measures that depend on prevalence were estimated again with cases and non-cases "
-            f"reweighted to a prevalence of {percent(target, 6)}, and the scores unchanged."
+            f"reweighted to a prevalence of {percent(target, 6)}"
+            f"{', and the scores unchanged' if study.setting('models') else ''}."
         )
 
 
@@ -167,7 +168,8 @@ def _interval_methods(study: Study, used: Set[str | None]) -> list[str]:
 
 def tripod(study: Study) -> Block:
     """Which items of TRIPOD+AI this report supplies, and which it cannot know."""
-    subgroups = ", overall and by subgroup" if study.setting("by") else " (subgroups need --by)"
+    subgroups = " (subgroups need --by)" if study.setting("models") else ""
+    subgroups = ", overall and by subgroup" if study.setting("by") else subgroups
     covered = {"12e": "The measures and plots used, and how any models were compared"}
     if (study.setting("rule") or {}).get("recalibration"):
         covered["12f, 24"] = "The recalibration, and performance after it"

@@ -7,8 +7,7 @@ from fourfold.metrics.utility import odds
 from fourfold.render import sections
 from fourfold.render.binary import answers, figures
 from fourfold.render.binary.study import Study
-from fourfold.render.blocks import Block, Section, Text, beside, brief, full, tabs, written
-from fourfold.render.marks import Figure
+from fourfold.render.blocks import Block, Picture, Section, Text, beside, brief, full, tabs, written
 from fourfold.render.wording import exact, percent
 
 # For each question: what the summary shows, and what the page adds.
@@ -27,8 +26,8 @@ def ranking(study: Study) -> Section:
     gloss = "AUROC is the chance that a case outranks a non-case: 0.5 for a coin, 1 at best."
     missing = "It takes both cases and non-cases." if study.setting("models") else _NEEDS_SCORES
     blocks = _answered(study, "discrimination", answers.ranking(study), missing, gloss)
-    blocks.append(beside(figures.roc(study), figures.precision_recall(study)))
-    spread: Block = figures.distribution(study)
+    blocks.append(Picture(lambda: beside(figures.roc(study), figures.precision_recall(study))))
+    spread: Block = Picture(lambda: figures.distribution(study))
     if study.setting("risk_models"):  # Risks show their spread under the calibration curve too.
         spread = Section("How the scores are spread", [spread], folded=True)
     return Section("Does the score rank?", [*blocks, spread])
@@ -43,9 +42,9 @@ def operating_point(study: Study) -> Section:
     missing = "Give `--threshold T`, `--capacity K` or `--rule FILE`."
     missing = "There are no cases to find." if study.having("tp") else missing
     blocks = _answered(study, "operating_point", answers.operating_point(study), missing, gloss)
-    plots: list[Block] = [
-        figures.thresholds(study),
-        beside(figures.gain(study), figures.prevalence(study)),
+    plots = [
+        Picture(lambda: figures.thresholds(study)),
+        Picture(lambda: beside(figures.gain(study), figures.prevalence(study))),
     ]
     return Section("What happens at the rule?", [*blocks, *plots])
 
@@ -60,28 +59,28 @@ def calibration(study: Study) -> Section:
     missing = missing if study.setting("models") else _NEEDS_SCORES
     missing = "Every risk is 0." if study.setting("risk_models") else missing
     blocks = _answered(study, "calibration", answers.calibration(study), missing, gloss)
-    return Section("Can the risks be believed?", [*blocks, beside(*_calibration_plots(study))])
+    plots = Picture(lambda: beside(*_calibration_plots(study)))
+    return Section("Can the risks be believed?", [*blocks, plots])
 
 
 def utility(study: Study) -> Section:
     """Does acting on it beat acting on all or none?"""
-    rules = [at for at in map(study.risk_threshold, study.models) if at]
-    at = rules[0] if rules else 0.2
+    ruled = any(map(study.risk_threshold, study.models))
+    at = next(iter(study.tabled_risks), 0.2)
     alarms = f"{exact(float(f'{1 / odds(at):.3g}'))} false alarm{'' if at == 0.5 else 's'}"
     gloss = (
         f"To act at a risk of {exact(at)} is to accept {alarms} for each case found. Net benefit "
-        "is the cases found, as a share of everyone, after paying for the alarms at that rate. "
-        "Interventions avoided is the lead over acting on all."
+        "is the cases found, as a share of everyone, after paying for the alarms at that rate."
     )
+    gloss += " Interventions avoided is the lead over acting on all." if ruled else ""
     missing = "Give `--benefit B --harm H`" + ("." if study.having("tp") else " and a rule.")
     if study.having("expected_utility"):
         missing = "A verdict needs intervals."
     if not any(row.metric == "net_benefit" for row in study.overall):
         gloss = "Expected utility is the cases' benefit less the false alarms' harm, per head."
     blocks = _answered(study, "utility", answers.utility(study), missing, gloss)
-    blocks.append(full(Text(answers.useful_range(study) if rules and not study.meant_for else "")))
-    lead, surface = figures.surface(study, over_default=True), figures.surface(study)
-    plots = beside(figures.decision(study), _tabs({"Lead": lead, "Net benefit": surface}))
+    blocks.append(full(Text(answers.useful_range(study) if ruled and not study.meant_for else "")))
+    plots = Picture(lambda: _utility_plots(study))
     return Section("Does acting on it beat acting on all or none?", [*blocks, plots])
 
 
@@ -100,14 +99,13 @@ def target_population(study: Study) -> list[Block]:
         )
     )
     method = "Cases and the rest are reweighted to this prevalence; each scores as it did."
-    plots = [figures.precision_recall(target), figures.decision(target)]
     blocks: list[Block] = [
         Text(said, "lead"),
         brief(target.compared(_lines(target, brief_metrics, summary=True))),
         full(target.compared(_lines(target, [*brief_metrics, *more]))),
         written(Text(method, "muted")),
-        beside(*plots, *_calibration_plots(target)),
-        Section("More figures", [figures.thresholds(target), figures.gain(target)], folded=True),
+        Picture(lambda: _target_plots(target)),
+        Picture(lambda: _more_target_plots(target)),
     ]
     return [Section(f"What changes at {percent(target.population, 6)} prevalence?", blocks)]
 
@@ -150,8 +148,18 @@ def _lines(study: Study, metrics: Sequence[str], *, summary: bool = False) -> li
 
 def _calibration_plots(study: Study) -> list[Block]:
     smooth, binned, isotonic = (figures.calibration(study, method) for method in _CALIBRATIONS)
-    return [smooth, _tabs({"Binned": binned, "Isotonic": isotonic})]
+    return [smooth, tabs({"Binned": binned, "Isotonic": isotonic})]
 
 
-def _tabs(plots: dict[str, Figure]) -> Block:
-    return tabs({label: figure for label, figure in plots.items() if figure.panels})
+def _utility_plots(study: Study) -> Block:
+    lead, surface = figures.surface(study, over_default=True), figures.surface(study)
+    return beside(figures.decision(study), tabs({"Lead": lead, "Net benefit": surface}))
+
+
+def _target_plots(target: Study) -> Block:
+    plots = figures.precision_recall(target), figures.decision(target)
+    return beside(*plots, *_calibration_plots(target))
+
+
+def _more_target_plots(target: Study) -> Block:
+    return Section("More figures", [figures.thresholds(target), figures.gain(target)], folded=True)

@@ -10,13 +10,15 @@ import numpy as np
 
 from fourfold.core.arrays import Floats
 from fourfold.core.confusion import Confusion
-from fourfold.core.records import Estimate, Results
+from fourfold.core.records import Estimate, Group, Results
 from fourfold.metrics.catalog import CATALOG
 from fourfold.render import sections
 from fourfold.render.blocks import Table
 
 Model = str | None
 """A score's name. A 2x2 table that was given as counts has none."""
+Subject = tuple[Model, Model]
+"""A model, and any that it is compared with."""
 
 CELLS = ("tp", "fp", "fn", "tn")
 _MOST_DRAWN = 6
@@ -37,6 +39,13 @@ class Study:
     def overall(self) -> list[Estimate]:
         """The rows about everyone, in any population."""
         return [row for row in self.results.estimates if not row.group]
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        """The groups that `--by` made, in the report's order."""
+        slicings = {frozenset(columns) for columns in self.setting("by") or []}
+        found = {tuple(row.group.items()): row.group for row in self.results.estimates if row.group}
+        return [group for group in found.values() if frozenset(group) in slicings]
 
     @cached_property
     def target(self) -> "Study | None":
@@ -65,6 +74,13 @@ class Study:
         """Every (model, versus) that has a paired difference."""
         found = ((row.model, row.versus) for row in self.overall if row.model and row.versus)
         return list(dict.fromkeys(found))
+
+    @property
+    def subjects(self) -> list[Subject]:
+        """The first few scores alone, then each later one against the first."""
+        champion, *challengers = self.models[:_MOST_DRAWN]
+        alone = [(model, None) for model in (champion, *challengers)]
+        return [*alone, *((model, champion) for model in challengers)]
 
     @property
     def noun(self) -> str:
@@ -150,3 +166,8 @@ class Study:
 def name_of(model: Model) -> str:
     """How a sentence or a legend calls a model."""
     return "The test" if model is None else model
+
+
+def subject_name(subject: Subject) -> str:
+    """A model's name, or that of a difference."""
+    return " minus ".join(filter(None, subject))

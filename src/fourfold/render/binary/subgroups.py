@@ -1,14 +1,13 @@
 """Subgroups: a forest plot and tables. Of very many, those with a finding and the largest."""
 
 from collections.abc import Sequence
-from math import isfinite, nan
 
-from fourfold.core.records import Estimate, Group
+from fourfold.core.records import Group
 from fourfold.metrics.catalog import label_of
-from fourfold.render import sections
+from fourfold.render import forest, sections
 from fourfold.render.binary.study import Model, Study, name_of
-from fourfold.render.blocks import Block, Table, Text, brief, full, tabs
-from fourfold.render.marks import Axis, Figure, Mark, Panel, Points, Reference
+from fourfold.render.blocks import Block, Picture, Table, Text, brief, full, tabs
+from fourfold.render.marks import Figure
 from fourfold.render.wording import cell, cells, group_name
 
 _METRICS = ("auroc", "sensitivity", "specificity", "ppv", "observed_expected")
@@ -17,7 +16,7 @@ _MOST_IN_SUMMARY, _MOST_IN_FOREST, _MOST_IN_TABLE = 6, 16, 40
 
 def subgroups(study: Study) -> list[Block]:
     """Empty without `--by`."""
-    groups = groups_of(study)
+    groups = study.groups
     if not groups:
         return []
     known = [name for name in (*_METRICS, *(study.setting("metrics") or [])) if _has(study, name)]
@@ -31,18 +30,12 @@ def subgroups(study: Study) -> list[Block]:
     columns = [(name, model) for name in metrics for model in study.models]
     width = 3 if len(study.models) != 2 else 2
     more += " The other scores are in --full." if len(study.models) > width else ""
+    plotted = [name for name in metrics if name != "ppv" or len(metrics) < 5]
     return [
         brief(_table(study, few, columns[:width]), Text(more.strip(), "muted")),
-        _forest(study, groups, [name for name in metrics if name != "ppv" or len(metrics) < 5]),
+        Picture(lambda: _forest(study, groups, plotted)),
         full(tabs(tables), Text(left_out, "muted")),
     ]
-
-
-def groups_of(study: Study) -> list[Group]:
-    """The groups that `--by` made, in the report's order."""
-    slicings = {frozenset(columns) for columns in study.setting("by") or []}
-    found = {tuple(row.group.items()): row.group for row in study.results.estimates if row.group}
-    return [group for group in found.values() if frozenset(group) in slicings]
 
 
 def _has(study: Study, metric: str) -> bool:
@@ -81,20 +74,9 @@ def _table(
 
 def _forest(study: Study, groups: Sequence[Group], metrics: Sequence[str]) -> Figure:
     shown, left_out = _chosen(study, groups, _MOST_IN_FOREST)
-    everyone: list[Group] = [{}, *shown]
-    names = [group_name(group) or "Overall" for group in everyone]
-    panels = []
-    for metric in metrics:
-        marks: list[Mark] = [Reference(x=1, label="Ideal")] if metric == "observed_expected" else []
-        for series, model in enumerate(study.drawn):
-            rows = [study.results.find(metric, model, group=group) for group in everyone]
-            if model in study.models and any(row and isfinite(row.value) for row in rows):
-                value, low, high = (_column(rows, end) for end in ("value", "low", "high"))
-                marks.append(
-                    Points(value, names, low=low, high=high, label=name_of(model), series=series)
-                )
-        if any(isinstance(mark, Points) for mark in marks):
-            panels.append(Panel(marks, Axis(), Axis(kind="category"), title=label_of(metric)))
+    named = {group_name(group) or "Overall": group for group in [{}, *shown]}
+    models = {model: name_of(model) for model in study.drawn if model in study.models}
+    panels = forest.panels(study.results, metrics, named, models)
     caption = (
         f"Bars are {sections.level_of(study.results)} intervals, not adjusted for the number of "
         f"subgroups: among many, a few will stand apart by chance. A point without a bar has no "
@@ -103,7 +85,3 @@ def _forest(study: Study, groups: Sequence[Group], metrics: Sequence[str]) -> Fi
     return Figure(
         "subgroups", "Performance by subgroup", panels, caption=caption.strip(), columns=2
     )
-
-
-def _column(rows: Sequence[Estimate | None], field: str) -> list[float]:
-    return [getattr(row, field, nan) for row in rows]

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from math import isfinite, nan
+from math import nan
 from typing import Any
 
-from fourfold.core.records import Curve, Estimate, Group
+from fourfold.core.records import Curve, Group
 from fourfold.metrics.catalog import label_of
-from fourfold.render import sections
+from fourfold.render import forest, sections
 from fourfold.render.classes.view import MOST_MODELS, Model, View
 from fourfold.render.marks import Axis, Band, Figure, Heat, Line, Mark, Panel, Points, Reference
 from fourfold.render.wording import group_name, number
@@ -103,17 +103,8 @@ def subgroups(view: View, metrics: Sequence[str]) -> Figure:
 
 
 def _forest(view: View, metrics: Iterable[str], groups: Mapping[str, Group]) -> list[Panel]:
-    panels = []
-    for metric in metrics:
-        marks = []
-        for series, model in enumerate(view.models[:MOST_MODELS]):
-            rows = [view.results.find(metric, model, group=group) for group in groups.values()]
-            value, low, high = (_column(rows, end) for end in ("value", "low", "high"))
-            if any(map(isfinite, value)):
-                marks.append(Points(value, list(groups), low=low, high=high, **_of(model, series)))
-        if marks:
-            panels.append(Panel(marks, Axis(), Axis(kind="category"), title=label_of(metric)))
-    return panels
+    models = {model: model or "" for model in view.models[:MOST_MODELS]}
+    return forest.panels(view.results, metrics, groups, models)
 
 
 def roc(view: View) -> Figure:
@@ -193,7 +184,3 @@ def _curves(view: View, kind: str, name: str | None) -> list[tuple[int, Curve]]:
 
 def _of(model: Model, series: int) -> dict[str, Any]:
     return {"label": model or "", "series": series}
-
-
-def _column(rows: Sequence[Estimate | None], field: str) -> list[float]:
-    return [getattr(row, field, nan) for row in rows]

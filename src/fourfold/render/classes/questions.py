@@ -9,6 +9,7 @@ from fourfold.render.blocks import (
     Block,
     Cell,
     Group,
+    Picture,
     Section,
     Table,
     Text,
@@ -114,8 +115,8 @@ def each_class(view: View) -> Section:
     blocks: list[Block] = [
         Text(_weakest_answer(view, last)),
         brief(_class_table(view, few, main[:3], last), Text(_left_out(view, few), "muted")),
-        figures.by_class(view),
-        figures.by_size(view),
+        Picture(lambda: figures.by_class(view)),
+        Picture(lambda: figures.by_size(view)),
         full(_by_model(view, many, main), Text(_left_out(view, many), "muted")),
         full(folded) if len(many) < len(view.classes) else Text(""),
     ]
@@ -180,7 +181,7 @@ def confusions(view: View) -> Section:
     blocks: list[Block] = [
         Text(_confusion_answer(view, last)),
         brief(_matrix(view, last) if narrow else _mistakes(view, last, 4)),
-        beside(figures.confusion(view), full(tabs(whole))),
+        beside(Picture(lambda: figures.confusion(view)), full(tabs(whole))),
     ]
     return Section("What is taken for what?", blocks)
 
@@ -219,22 +220,28 @@ def probabilities(view: View) -> Section:
     """Whether they rank each class above the rest, and are calibrated."""
     if not view.setting("probability"):
         return Section("", [])
-    pictures = {
-        "Calibration": figures.calibration(view),
-        "ROC": figures.roc(view),
-        "Precision and recall": figures.precision_recall(view),
-    }
     short = _OF_RISKS if len(view.models) <= 2 else ("auroc_macro", "log_loss", "brier")
     every = (*_OF_RISKS, *_MORE_OF_RISKS)
     names = view.weakest(_MOST_IN_TABLE, view.models[-1])
+    top_label = Picture(lambda: figures.top_label(view))
     blocks: list[Block] = [
         Text(_probability_answer(view)),
         brief(_compared(view, short)),
-        Group([full(_compared(view, every)), figures.top_label(view)], beside=not view.pairs),
-        tabs({label: figure for label, figure in pictures.items() if figure.panels}),
+        Group([full(_compared(view, every)), top_label], beside=not view.pairs),
+        Picture(lambda: _class_curves(view)),
         full(_by_model(view, names, _OWN_OF_RISKS), Text(_left_out(view, names), "muted")),
     ]
     return Section("Can the probabilities be believed?", blocks)
+
+
+def _class_curves(view: View) -> Block:
+    return tabs(
+        {
+            "Calibration": figures.calibration(view),
+            "ROC": figures.roc(view),
+            "Precision and recall": figures.precision_recall(view),
+        }
+    )
 
 
 def _probability_answer(view: View) -> str:
@@ -263,7 +270,7 @@ def subgroups(view: View) -> Section:
             _subgroup_table(view, columns[: 2 if view.pairs else 3], _MOST_IN_SUMMARY),
             Text(f"And {left:,} more: see --full." if left > 0 else "", "muted"),
         ),
-        figures.subgroups(view, metrics[:3]),
+        Picture(lambda: figures.subgroups(view, metrics[:3])),
         full(tabs(tables)),
     ]
     return Section("Subgroups", blocks)

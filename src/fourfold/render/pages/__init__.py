@@ -12,8 +12,8 @@ def page_of(results: Results) -> Page:
     """The page of the module named by `settings["kind"]`, or else a plain one."""
     kind = results.settings.get("kind")
     known = any(module.name == kind for module in iter_modules(__path__))
-    build = getattr(import_module(f"{__name__}.{kind}"), "page", _plain) if known else _plain
-    return build(results)
+    page: Page = import_module(f"{__name__}.{kind}").page(results) if known else _plain(results)
+    return page
 
 
 def _plain(results: Results) -> Page:

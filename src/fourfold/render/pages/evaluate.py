@@ -3,16 +3,16 @@
 from fourfold.core.records import Estimate, Results
 from fourfold.render import sections
 from fourfold.render.binary import explore, methods, opening, questions
+from fourfold.render.binary.slices import slices
 from fourfold.render.binary.study import Study
 from fourfold.render.binary.subgroups import subgroups
-from fourfold.render.blocks import Block, Page, Section, brief, full
-from fourfold.render.pages import slices
+from fourfold.render.blocks import Block, Page, Picture, Section, brief, full
 
 
 def page(results: Results) -> Page:
     """The rule and its consequence, the four questions, then what a reviewer needs."""
     study = Study(results)
-    blocks = [*top(study), *body(study), *appendix(study)]
+    blocks = [*top(study), *body(study), *appendix(study), sections.more()]
     return Page(opening.title(study), blocks, subtitle=study.setting("source") or "")
 
 
@@ -35,8 +35,8 @@ def body(study: Study) -> list[Block]:
         questions.calibration(study),
         questions.utility(study),
         *questions.target_population(study),
-        Section("Subgroups", [*subgroups(study), *slices.blocks(study.results)]),
-        explore.what_if(study),
+        Section("Subgroups", [*subgroups(study), *slices(study)]),
+        Picture(lambda: explore.what_if(study)),
         brief(found),
     ]
 
@@ -53,7 +53,6 @@ def appendix(study: Study) -> list[Block]:
         sections.methods(methods.paragraph(study)),
         methods.tripod(study),
         sections.reproduce(results),
-        sections.more(),
     ]
 
 

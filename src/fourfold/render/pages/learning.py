@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fourfold.core.records import Curve, Results
 from fourfold.metrics.catalog import label_of
 from fourfold.render import procedures, sections
-from fourfold.render.blocks import Block, Cell, Page, Section, Table, Text, full
+from fourfold.render.blocks import Block, Cell, Page, Picture, Section, Table, Text, full
 from fourfold.render.marks import Axis, Band, Figure, Heat, Line, Mark, Panel
 from fourfold.render.wording import cell, group_name, number
 
@@ -32,8 +32,8 @@ def page(results: Results) -> Page:
             "Would more rows help?",
             [
                 Text(reading),
-                _curves(results, metrics),
-                _surface(results, metrics[0]),
+                Picture(lambda: _curves(results, metrics)),
+                Picture(lambda: _surface(results, metrics[0])),
                 _table(results, metrics[0]),
                 full(*(_table(results, metric) for metric in settings["metrics"][1:])),
             ],

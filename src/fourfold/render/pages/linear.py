@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fourfold.core.records import Estimate, Results
 from fourfold.metrics.catalog import label_of
 from fourfold.render import sections
-from fourfold.render.blocks import Block, Cell, Page, Table, Text
+from fourfold.render.blocks import Block, Cell, Page, Picture, Table, Text
 from fourfold.render.marks import Axis, Figure, Line, Panel
 from fourfold.render.wording import cell, number
 
@@ -32,7 +32,7 @@ def page(results: Results) -> Page:
     noise = f" The noise variance is taken as {number(variance)}." if variance else ""
     blocks: list[Block] = [
         Text(f"{settings['rows']:,} rows and {settings['features']:,} features.{noise}", "lead"),
-        _path(results),
+        Picture(lambda: _path(results)),
         _table(rows, _CONVENTIONS[settings["model"]]),
         *sections.notes(rows),
         sections.findings(results),

@@ -7,7 +7,7 @@ from math import isfinite, nan
 
 from fourfold.core.records import Estimate, Finding, Group, Results
 from fourfold.metrics.catalog import label_of
-from fourfold.render import sections
+from fourfold.render import forest, sections
 from fourfold.render.binary.opening import rule_in_words
 from fourfold.render.binary.study import Study
 from fourfold.render.blocks import (
@@ -16,6 +16,7 @@ from fourfold.render.blocks import (
     Cell,
     Only,
     Page,
+    Picture,
     Section,
     Table,
     Text,
@@ -109,7 +110,9 @@ def page(results: Results) -> Page:
         _headline(results),
         Text(" ".join(filter(None, [_scene(results), rule_in_words(Study(results))]))),
         full(found),
-        Section("Over time", [_figure(log, "drift"), *_summary(log), *_tables(log)]),
+        Section(
+            "Over time", [Picture(lambda: _figure(log, "drift")), *_summary(log), *_tables(log)]
+        ),
         Section("Slices", _slices(results)),
         brief(found),
         sections.checks(results),
@@ -281,9 +284,7 @@ def _panel(log: _Log, metric: str) -> Panel:
         if known is None or (known.model is None and series):
             continue
         label, colour = (model, series) if known.model else ("", None)
-        value, low, high = (
-            [getattr(row, end, nan) for row in rows] for end in ("value", "low", "high")
-        )
+        value, low, high = forest.with_limits(rows)
         marks += [Band(days, low, high, label=label, series=colour)]
         marks += [
             Line(days, value, label=label, series=colour, dash="solid" if colour is None else None)
@@ -335,12 +336,18 @@ def _slices(results: Results) -> list[Block]:
             ]
         )
     head = ["", "Drift", "First", "Periods"]
-    figures = {
-        group_name(log.within): _figure(log, f"drift_slice_{place}", log.metrics[:4])
-        for place, log in enumerate(logs[:_MOST_SLICES], start=1)
-    }
     summary = Table(head, rows[: _MOST_IN_SUMMARY // 2], labels=3)
-    return [brief(summary), full(Table(head, rows, labels=3)), tabs(figures)]
+    figures = Picture(lambda: _slice_figures(logs[:_MOST_SLICES]))
+    return [brief(summary), full(Table(head, rows, labels=3)), figures]
+
+
+def _slice_figures(logs: Sequence[_Log]) -> Block:
+    return tabs(
+        {
+            group_name(log.within): _figure(log, f"drift_slice_{place}", log.metrics[:4])
+            for place, log in enumerate(logs, start=1)
+        }
+    )
 
 
 def _methods(results: Results) -> str:

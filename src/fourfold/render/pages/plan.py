@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fourfold.core.records import Results
 from fourfold.metrics.catalog import label_of
 from fourfold.render import sections
-from fourfold.render.blocks import Block, Page, Table, Text
+from fourfold.render.blocks import Block, Page, Picture, Table, Text
 from fourfold.render.marks import Axis, Figure, Line, Panel, Reference
 from fourfold.render.wording import exact, joined, number, percent
 
@@ -18,7 +18,7 @@ def page(results: Results) -> Page:
         Text(_answer(results), "lead"),
         _criteria(results),
         Text(" ".join(_assumptions(results))),
-        _figure(results),
+        Picture(lambda: _figure(results)),
     ]
     found = [sections.findings(results)] if results.findings else []
     return Page("The size of a validation study", [*blocks, *found, sections.reproduce(results)])

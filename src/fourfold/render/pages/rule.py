@@ -6,6 +6,7 @@ from typing import Any
 
 from fourfold.core.records import Estimate, Results
 from fourfold.metrics.catalog import label_of
+from fourfold.render import sections
 from fourfold.render.binary.study import Study
 from fourfold.render.blocks import Block, Page, Section, Table, Text, brief, full, written
 from fourfold.render.pages.evaluate import appendix, body, top
@@ -20,6 +21,7 @@ def page(results: Results) -> Page:
     study = Study(results)
     choice = [*_maps(study), *_implied(study), *_stability(study), *_optimism(study)]
     blocks = [*top(study), Section("The choice", choice), *body(study), *appendix(study)]
+    blocks.append(sections.more(saving="--report"))  # Here -o saves the rule.
     title = f"A rule for {study.setting('outcome')}, on its development data"
     return Page(title, blocks, subtitle=study.setting("source") or "")
 

@@ -7,8 +7,19 @@ from fourfold.core.records import Estimate, Results
 from fourfold.metrics.catalog import CATALOG, label_of
 from fourfold.metrics.classes_catalog import CLASS_CATALOG
 from fourfold.metrics.regression import REGRESSION_CATALOG
-from fourfold.render import procedures, sections
-from fourfold.render.blocks import Block, Bullets, Cell, Page, Section, Table, Text, brief, full
+from fourfold.render import forest, procedures, sections
+from fourfold.render.blocks import (
+    Block,
+    Bullets,
+    Cell,
+    Page,
+    Picture,
+    Section,
+    Table,
+    Text,
+    brief,
+    full,
+)
 from fourfold.render.marks import Axis, Figure, Line, Mark, Panel, Points, Reference
 from fourfold.render.procedures import APPARENT
 from fourfold.render.wording import cell, joined, number, p_value, places_of, side
@@ -36,7 +47,7 @@ def page(results: Results) -> Page:
         Section("How well does it do on new rows?", _figures(results)),
         Section("Which does better?", _comparison(results)),
         brief(found),
-        full(Section("How much do the splits vary?", [_by_split(results)])),
+        Section("How much do the splits vary?", [Picture(lambda: _by_split(results))]),
         full(Section("What was fitted", [Bullets(_fitted(results))])),
         sections.full_table(results),
         sections.checks(results),
@@ -94,7 +105,7 @@ def _figures(results: Results) -> list[Block]:
     shown = max(_SUMMARY_ROWS // models, 1) * models
     return [
         Text("The apparent figure is that of a fit to all the rows, scored on those same rows."),
-        _forest(results, rows),
+        Picture(lambda: _forest(results, rows)),
         brief(Table(head, lines[:shown], labels=1 + several)),
         full(Table(head, lines, labels=1 + several)),
     ]
@@ -109,15 +120,8 @@ def _by_metric(rows: Sequence[Estimate]) -> list[list[Estimate]]:
     return list(alike.values())[:_MOST_PANELS]
 
 
-def _points(rows: Sequence[Estimate], label: str = "", series: int | None = 0) -> Points:
-    return Points(
-        [row.value for row in rows],
-        [row.model for row in rows],
-        low=[row.low for row in rows],
-        high=[row.high for row in rows],
-        label=label,
-        series=series,
-    )
+def _points(rows: Sequence[Estimate], label: str = "", series: int = 0) -> Points:
+    return forest.points(rows, (str(row.model) for row in rows), label, series)
 
 
 def _forest(results: Results, rows: Sequence[Estimate]) -> Figure:
@@ -152,20 +156,24 @@ def _comparison(results: Results) -> list[Block]:
         if adjusted
         else "No p-value is adjusted for the number of metrics."
     )
+    return [
+        Text(_verdict(results, lead)),
+        brief(Table(head, lines[: len(lead)], labels=2), Text(caption * adjusted, "muted")),
+        Picture(lambda: _differences(rows)),
+        full(Table(head, lines, labels=2, caption=caption)),
+    ]
+
+
+def _differences(rows: Sequence[Estimate]) -> Figure:
     panels = [
         Panel(
             [Reference(x=0), _points(alike)],
-            Axis(f"{_label(alike[0])}, minus {first}"),
+            Axis(f"{_label(alike[0])}, minus {alike[0].versus}"),
             Axis(kind="category"),
         )
         for alike in _by_metric(rows)
     ]
-    return [
-        Text(_verdict(results, lead)),
-        brief(Table(head, lines[: len(lead)], labels=2)),
-        Figure("differences", "Paired differences", panels, columns=2),
-        full(Table(head, lines, labels=2, caption=caption)),
-    ]
+    return Figure("differences", "Paired differences", panels, columns=2)
 
 
 def _verdict(results: Results, rows: Sequence[Estimate]) -> str:
@@ -176,7 +184,9 @@ def _verdict(results: Results, rows: Sequence[Estimate]) -> str:
     words = {"higher": ("better", "worse"), "lower": ("worse", "better"), None: ("higher", "lower")}
     for row in rows:
         lies = side(row)
-        if lies == "unknown":
+        if lies == "unknown" and row.value == 0:
+            claim = f"scored the same as {first}"
+        elif lies == "unknown":
             claim = f"cannot be compared with {first}"
         elif lies == "across" or row.p_value > 1 - results.settings["level"]:
             claim = f"cannot be told apart from {first}"

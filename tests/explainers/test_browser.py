@@ -1,4 +1,4 @@
-"""Each page in a real browser. `opened` fails on any console error or request."""
+"""Each page in a real browser. `opened` fails on any console message or request."""
 
 import pytest
 from explainers.pages import blocks_of, page_of

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from explainers.pages import blocks_of, figure, frames, mark, numbers, prose, rows, value
 from scipy.special import expit, logit
+from scipy.stats import norm
 
 from fourfold.render.blocks import Table
 
@@ -75,3 +76,12 @@ def test_calibration_does_not_make_up_for_a_poor_ranking():
     _, weak, _, _, everyone, strong = numbers(prose("calibration", "What recalibration"))
     assert everyone == round(200 - 800 / 9)
     assert everyone <= weak < strong - 15
+
+
+def test_net_benefit_is_that_of_the_binormal_model_to_the_digit_shown():
+    shift = norm.ppf(0.8) * np.sqrt(2)
+    for stops, frame in frames("calibration", "Slope and intercept").items():
+        slope, intercept = map(value, stops)
+        cut = (intercept + slope * logit(0.1) - logit(0.2)) / shift + shift / 2
+        expected = 200 * norm.sf(cut - shift) - 800 * norm.sf(cut) / 9
+        assert value(rows(*frame.tables)[WORTH][0]) == pytest.approx(expected, abs=0.55)

@@ -92,3 +92,14 @@ def test_the_second_paradox_rewards_bias_at_the_same_agreement():
     assert (np.diff([kappas[bias] for bias in sorted(kappas)]) > 0).all()
     said = numbers(prose("prevalence", "Kappa's second"))
     assert said[2:4] == [round(kappas[0], 2), round(kappas[40], 2)]
+
+
+def test_counts_are_right_to_the_last_digit_and_no_share_rounds_to_its_limit(moved):
+    for stops, frame in moved.items():
+        prevalence, specificity = map(value, stops)
+        _, alarms = rows(frame.tables[0])["Flagged"]
+        expected = 1000 * (1 - prevalence) * (1 - specificity)
+        assert value(alarms) == pytest.approx(expected, abs=0.52)
+        assert all(0 < float(shown) < 1 for _, shown in rows(frame.tables[1]).values())
+    accuracy = 0.01 * sensitivity_at(0.9) + 0.99 * 0.9
+    assert f"the test is {accuracy:.1%} accurate" in prose("prevalence", "Doing nothing")

@@ -88,3 +88,15 @@ def test_tied_people_share_the_last_places():
     drawn = (50 - above) / (through - above) * (cases.sf(2) - cases.sf(3))
     expected = [50 - above, 50, through - above, 100 * (cases.sf(3) + drawn), found(0.05, 1.7)]
     assert numbers(prose("threshold", "Equal AUROC"))[6:] == pytest.approx(expected, abs=0.6)
+
+
+def test_cases_and_false_alarms_are_right_to_the_digit_shown():
+    for stops, frame in frames("threshold", "A threshold is a price").items():
+        at, prevalence = map(value, stops)
+        cut = (logit(at) - logit(prevalence)) / SHIFT + SHIFT / 2
+        expected = [
+            1000 * prevalence * norm.sf(cut - SHIFT),
+            1000 * (1 - prevalence) * norm.sf(cut),
+        ]
+        shown = list(map(value, rows(*frame.tables)["Use the model"][:2]))
+        assert shown == pytest.approx(expected, abs=0.07)

@@ -55,7 +55,7 @@ FAULTS: dict[str, Fault] = {
 
 def page() -> Page:
     """The calibration explainer."""
-    people = with_true_risks(binormal(AUROC, PREVALENCE, points=601))
+    people = with_true_risks(binormal(AUROC, PREVALENCE, points=10_001))
     return explainer(
         "Calibration: does 10% mean 10%?",
         lead="A model is calibrated if, of the people it gives a risk of 10%, one in ten turns out "
@@ -272,7 +272,9 @@ def _repairs(people: Sample) -> Section:
         f"Acting on everyone gives {everyone:.0f}, and this page's calibrated model gives "
         f"{_worth(people)}. Closing that gap takes a better model."
     )
-    faults = tabs({name: _repair(people, fault) for name, fault in FAULTS.items()})
+    # A coarse grid keeps the hundreds of fits quick.
+    coarse = with_true_risks(binormal(AUROC, PREVALENCE, points=601))
+    faults = tabs({name: _repair(coarse, fault) for name, fault in FAULTS.items()})
     return Section("What recalibration repairs", [Text(how), faults, Text(limit)])
 
 

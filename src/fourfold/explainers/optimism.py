@@ -190,7 +190,7 @@ def _ridge() -> Section:
         "average, and one run's is off by that run's luck. It speaks of the same predictor values. "
         "New rows bring new values and usually a larger error, which cross-validation includes."
     )
-    explorer = Explorer([slider("Penalty", PENALTIES, 10.0, number)], frame)
+    explorer = Explorer([slider("Penalty", PENALTIES, 10.0, "{:,g}".format)], frame)
     return Section("A penalty takes freedom away", [Text(said), explorer, Text(criteria)])
 
 

@@ -13,6 +13,9 @@ from fourfold.core.sample import Sample
 from fourfold.evaluations.single import measure
 from fourfold.metrics.calibration import observed
 
+FINE = 100_001
+"""Points enough to place a threshold so that counts per 1,000 are right to a tenth."""
+
 
 def of_weights(score: ArrayLike, positive: ArrayLike, negative: ArrayLike) -> Sample:
     """Each score twice: once with the weight of its positives, once with that of its negatives."""

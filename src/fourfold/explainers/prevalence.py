@@ -1,5 +1,6 @@
 """Why predictive values, accuracy and kappa move with prevalence, while the ROC curve does not."""
 
+from itertools import count
 from typing import SupportsFloat
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from fourfold.core.confusion import Confusion
 from fourfold.core.sample import Sample
 from fourfold.explainers.layout import advice, explainer, share_axis, slider
-from fourfold.explainers.populations import binormal, curve_tables, measured, tables_at
+from fourfold.explainers.populations import FINE, binormal, curve_tables, measured, tables_at
 from fourfold.metrics import operating_point as point
 from fourfold.metrics.catalog import label_of
 from fourfold.render.binary.opening import amount, fourfold_table, per_thousand, workload
@@ -28,8 +29,9 @@ _PREVALENCE_AXIS = Axis("Prevalence (log scale)", kind="log", percent=True)
 
 def page() -> Page:
     """The prevalence explainer."""
-    test = binormal(AUROC, BALANCED)
-    rule = _rule(test, SPECIFICITY)
+    test = binormal(AUROC, BALANCED, points=FINE)
+    rules = [_rule(test, specificity) for specificity in SPECIFICITIES]
+    rule = rules[SPECIFICITIES.index(SPECIFICITY)]
     common, rare = (percent(float(point.ppv(rule.reweighted(p)))) for p in (BALANCED, RARE))
     return explainer(
         "Prevalence: one test, different answers",
@@ -37,7 +39,7 @@ def page() -> Page:
         f"are cases. At {percent(RARE)}, only {rare} are. The test is the same. There are just far "
         "more non-cases for it to be wrong about.",
         simulated="Cases and non-cases each score along a bell curve. Only their numbers change.",
-        sections=[_curves(test), _accuracy(rule), _first_paradox(), _second_paradox(), _advice()],
+        sections=[_curves(rules), _accuracy(rule), _first_paradox(), _second_paradox(), _advice()],
     )
 
 
@@ -46,19 +48,20 @@ def _rule(test: Sample, specificity: float) -> Confusion:
     return tables_at(test, levels.quantiles(np.array(specificity), weight=levels.negative))
 
 
-def _curves(test: Sample) -> Section:
+def _curves(rules: list[Confusion]) -> Section:
+    test = binormal(AUROC, BALANCED)
     populations = [test.reweighted(share) for share in PREVALENCES]
     curves = [curve_tables(test).reweighted(share) for share in PREVALENCES]
     areas = [[measured(m, each) for m in ("auroc", "average_precision")] for each in populations]
 
     def frame(share: int, strictness: int) -> Frame:
-        rule = per_thousand(_rule(test, SPECIFICITIES[strictness]).reweighted(PREVALENCES[share]))
+        rule = per_thousand(rules[strictness].reweighted(PREVALENCES[share]))
         tp, fp, fn, tn = map(float, rule.cells)
         return Frame(
             text=f"Per 1,000 people: {workload(tp, fp, fn)}.",
             figures=[_roc(curves[share], rule), _precision_recall(curves[share], rule)],
             tables=[
-                fourfold_table(*(amount(count, cases=tp + fn) for count in (tp, fp, fn, tn))),
+                fourfold_table(*(amount(cell, cases=tp + fn) for cell in (tp, fp, fn, tn))),
                 _still_and_moving(rule, *areas[share]),
             ],
         )
@@ -106,8 +109,13 @@ def _still_and_moving(rule: Confusion, auroc: float, average_precision: float) -
         (label_of("ppv"), "Yes", point.ppv(rule)),
         ("Kappa", "Yes", point.kappa(rule)),
     ]
-    cells = [[name, moves, number(float(value), 2)] for name, moves, value in rows]
+    cells = [[name, moves, _share(float(value))] for name, moves, value in rows]
     return Table(["", "Moves with prevalence", "Value"], cells, labels=2)
+
+
+def _share(value: float) -> str:
+    """Two decimals, or more where two would read as 0 or 1."""
+    return number(value, next(k for k in count(2) if 0 < round(value, k) < 1))
 
 
 def _accuracy(rule: Confusion) -> Section:

@@ -10,6 +10,7 @@ from fourfold.core.confusion import Confusion
 from fourfold.core.sample import Sample
 from fourfold.explainers.layout import advice, explainer, share_axis, slider
 from fourfold.explainers.populations import (
+    FINE,
     binormal,
     curve_tables,
     measured,
@@ -55,17 +56,18 @@ def _alarms(threshold: float) -> str:
     return f"{worth} false alarm{'s' * (worth != '1')}"
 
 
-def _calibrated(prevalence: float) -> Sample:
-    return with_true_risks(binormal(AUROC, prevalence))
+def _calibrated(prevalence: float, points: int = 4001) -> Sample:
+    return with_true_risks(binormal(AUROC, prevalence, points=points))
 
 
 def _price() -> Section:
     populations = [_calibrated(share) for share in PREVALENCES]
+    tables = [tables_at(_calibrated(share, points=FINE), THRESHOLDS) for share in PREVALENCES]
     how = "The highest line is the best policy. The risks are right for each prevalence."
 
     def frame(cut: int, share: int) -> Frame:
         at, population = THRESHOLDS[cut], populations[share]
-        table = per_thousand(tables_at(population, at))
+        table = per_thousand(tables[share].map(lambda cell: cell[cut]))
         return Frame(
             text=f"At {percent(at)}, a case found is worth {_alarms(at)}. {_verdict(table, at)}",
             figures=[

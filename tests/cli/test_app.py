@@ -69,3 +69,9 @@ def test_progress_shows_at_a_terminal_only():
     os.close(terminal)
     assert b"Compiling" in os.read(reader, 10_000)
     os.close(reader)
+
+
+def test_help_shows_no_value_beside_a_switch(run):
+    lines = run("rule", "--help").out.splitlines()
+    (line,) = (line for line in lines if "--ranks" in line)
+    assert line.partition("--ranks")[2].split()[0] == "Scores"

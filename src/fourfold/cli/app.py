@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from fourfold.cli import commands
+from fourfold.cli import commands, flags
 from fourfold.cli.output import REFUSED, progress_bars
 from fourfold.core.errors import InputError
 from fourfold.core.version import VERSION
@@ -23,7 +23,10 @@ def _print_version(asked: bool) -> None:
 
 def _fourfold(
     version: Annotated[
-        bool, typer.Option("--version", help="Print the version.", callback=_print_version)
+        bool,
+        typer.Option(
+            "--version", metavar=flags.SWITCH, help="Print the version.", callback=_print_version
+        ),
     ] = False,
 ) -> None:
     """Judge a predictive model by the decision it supports.

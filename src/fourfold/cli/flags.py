@@ -7,19 +7,17 @@ import typer
 
 DATA, RULE, DESIGN = "Data", "Decision rule", "Study design"
 METRICS, INTERVALS, GATES, OUTPUT = "Metrics", "Intervals", "Gates", "Output"
+SWITCH = ""
+"""The metavar of a flag that takes no value. Without one, Typer shows "<bool>"."""
 
 
-def option(panel: str, metavar: str | None, text: str, *names: str) -> Any:
+def option(panel: str, metavar: str, text: str, *names: str) -> Any:
     """A flag, under a heading of the help."""
     return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel)
 
 
-File = Annotated[
-    str,
-    typer.Argument(
-        metavar="FILE", help="CSV, Excel, Parquet, Arrow or JSON Lines; - for standard input."
-    ),
-]
+FORMATS = "CSV, Excel, Parquet, Arrow or JSON Lines; - for standard input."
+File = Annotated[str, typer.Argument(metavar="FILE", help=FORMATS)]
 Sheet = Annotated[str | None, option(DATA, "NAME", "The sheet of a workbook.")]
 Engine = Annotated[
     str | None,
@@ -33,11 +31,11 @@ Score = Annotated[
     list[str] | None, option(DATA, "COL", "A model's score. Repeat it to compare with the first.")
 ]
 LowerIsPositive = Annotated[
-    bool, option(DATA, None, "Low scores mean positive.", "--lower-is-positive")
+    bool, option(DATA, SWITCH, "Low scores mean positive.", "--lower-is-positive")
 ]
-Ranks = Annotated[bool, option(DATA, None, "Scores between 0 and 1 are not risks.", "--ranks")]
+Ranks = Annotated[bool, option(DATA, SWITCH, "Scores between 0 and 1 are not risks.", "--ranks")]
 DropMissing = Annotated[
-    bool, option(DATA, None, "Keep complete rows, instead of refusing gaps.", "--drop-missing")
+    bool, option(DATA, SWITCH, "Keep complete rows, instead of refusing gaps.", "--drop-missing")
 ]
 
 Threshold = Annotated[
@@ -118,8 +116,8 @@ FailOn = Annotated[
     list[str] | None, option(GATES, "CODE", "Exit 1 on a finding of this kind. Repeatable.")
 ]
 
-Json = Annotated[bool, option(OUTPUT, None, "Print the report as JSON.", "--json")]
-Full = Annotated[bool, option(OUTPUT, None, "Print every metric, not the summary.", "--full")]
+Json = Annotated[bool, option(OUTPUT, SWITCH, "Print the report as JSON.", "--json")]
+Full = Annotated[bool, option(OUTPUT, SWITCH, "Print every metric, not the summary.", "--full")]
 Files = Annotated[
     list[Path] | None,
     option(OUTPUT, "FILE", "Save as .html, .json, .csv or .md. Repeatable.", "--output", "-o"),

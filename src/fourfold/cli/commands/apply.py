@@ -5,8 +5,6 @@ from typing import Annotated
 
 from fourfold.cli import flags
 from fourfold.cli.output import Output
-from fourfold.core.errors import InputError
-from fourfold.core.saving import replacing, require_writable
 
 ORDER = 50
 
@@ -26,7 +24,10 @@ def command(
     drop_missing: Annotated[
         bool,
         flags.option(
-            flags.DATA, None, "Leave incomplete rows undecided, not refused.", "--drop-missing"
+            flags.DATA,
+            flags.SWITCH,
+            "Leave incomplete rows undecided, not refused.",
+            "--drop-missing",
         ),
     ] = False,
     sheet: flags.Sheet = None,
@@ -35,18 +36,9 @@ def command(
     """Give each unit its risk and decision under a frozen rule. No outcome is needed."""
     from fourfold.evaluations.rule import Rule
     from fourfold.evaluations.ruling.decisions import decide
-    from fourfold.render.frame import inert_csv
+    from fourfold.render.frame import require_table_target, save_table
 
-    require_writable(output, inputs=[data, rule])
-    if output.suffix.lower() not in (".csv", ".parquet"):
-        raise InputError(
-            f"The suffix of {output} does not name a table format.",
-            remedy="End the name with .csv or .parquet.",
-        )
+    require_table_target(output, inputs=[data, rule])
     made = decide(Rule.load(rule), data, score=score, id=id, drop_missing=drop_missing, sheet=sheet)
-    with replacing(output, inputs=made.report.inputs) as scratch:
-        if output.suffix.lower() == ".csv":
-            scratch.write_bytes(inert_csv(made.frame).encode())
-        else:
-            made.frame.write_parquet(scratch)
+    save_table(made.frame, output, inputs=made.report.inputs)
     Output(json=json).deliver(made.report)

@@ -12,12 +12,7 @@ ORDER = 30
 
 _LABELS = "Several labels a row"
 
-File = Annotated[
-    str | None,
-    typer.Argument(
-        metavar="[FILE]", help="CSV, Excel, Parquet, Arrow or JSON Lines; - for standard input."
-    ),
-]
+File = Annotated[str | None, typer.Argument(metavar="[FILE]", help=flags.FORMATS)]
 Outcome = Annotated[
     list[str] | None,
     flags.option(

@@ -27,12 +27,15 @@ Prevalence = Annotated[
     float | None, flags.option(flags.RULE, "P", "Choose for a population with this prevalence.")
 ]
 Shift = Annotated[
-    bool, flags.option(flags.RULE, None, "Also move the risks to it.", "--shift-to-prevalence")
+    bool,
+    flags.option(flags.RULE, flags.SWITCH, "Also move the risks to it.", "--shift-to-prevalence"),
 ]
 Digests = Annotated[
     bool,
     flags.option(
-        flags.OUTPUT, None, "Keep digests of the cluster IDs, to detect overlap with new data."
+        flags.OUTPUT,
+        flags.SWITCH,
+        "Keep digests of the cluster IDs, to detect overlap with new data.",
     ),
 ]
 RuleFile = Annotated[

@@ -220,3 +220,10 @@ def test_learners_that_score_alike_are_said_to():
     summary = flat(ff.validate(twins, *regression()).summary())
     assert "b and c scored the same as a." in summary
     assert "p-values are adjusted for its comparisons, and the intervals are not" in summary
+
+
+def test_no_interval_is_announced_where_none_was_made():
+    assert "interval)" in ff.validate(LinearRegression(), *regression()).summary()
+    assert (
+        "interval)" not in ff.validate(LinearRegression(), *regression(), interval="none").summary()
+    )

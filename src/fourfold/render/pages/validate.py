@@ -86,12 +86,8 @@ def _labels(rows: Sequence[Estimate]) -> list[str]:
 
 def _figures(results: Results) -> list[Block]:
     rows, several = _validated(results), len(results.settings["models"]) > 1
-    head = [
-        "",
-        *["Model"] * several,
-        f"Validated ({sections.level_of(results)} interval)",
-        "Apparent",
-    ]
+    interval = f" ({sections.level_of(results)} interval)" * any(not isnan(r.low) for r in rows)
+    head = ["", *["Model"] * several, f"Validated{interval}", "Apparent"]
     lines: list[list[Cell | str]] = [
         [
             label,

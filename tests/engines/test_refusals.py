@@ -85,6 +85,16 @@ def test_no_rows_and_an_id_as_a_slice(lazily):
         ff.evaluate(lazily(many), outcome="y", score="s", by="id")
 
 
+def test_too_many_slices_or_periods_are_refused_before_any_score_is_summed(monkeypatch):
+    monkeypatch.setattr("fourfold.inputs.pushdown.cells.Grid.sums", None)
+    row = pl.int_range(2500)
+    log = pl.select(y=row % 2, s=0.5, a=row % 50, b=row // 50, t=(row % 120).cast(pl.Date)).lazy()
+    with pytest.raises(ff.InputError, match="2,500 slices"):
+        ff.evaluate(log, outcome="y", score="s", by="a,b")
+    with pytest.raises(ff.InputError, match="50 slices gives 6,120 periods"):
+        ff.monitor(log, outcome="y", score="s", by="a", time="t", every="1d")
+
+
 @pytest.fixture
 def folder(tmp_path):
     for site in "ab":

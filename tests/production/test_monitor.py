@@ -177,6 +177,12 @@ def test_a_slice_finds_its_reference_in_other_letters():
     assert report.estimate("n_reference", group={"site": "North"}).value == 300
 
 
+def test_a_slice_that_the_reference_lacks_is_said_to_be_untested():
+    log = weeks(2, 300).with_columns(site=pl.int_range(600) // 450)
+    report = followed(log, reference="1w", by="site", metrics="auroc")
+    assert any("1 of 2 slices (site = 1)" in each.message for each in coded(report, "undefined"))
+
+
 def test_a_finding_on_the_reference_says_so():
     other = weeks(1, 300).with_columns(p=pl.when(pl.int_range(300) > 9).then("p"))
     (dropped,) = coded(followed(weeks(1, 200), reference=other, drop_missing=True), "rows_dropped")

@@ -29,12 +29,12 @@ def gather(
     rule: Rule | None,
     engine: str | None,
     sheet: str | None,
-    moments: Callable[[np.datetime64, np.datetime64], Times] | None = None,
+    moments: Callable[[np.datetime64, np.datetime64, int], Times] | None = None,
     **parts: Any,
 ) -> tuple[Cases, Mapping[str, float]]:
     """The cases and each model's threshold. `parts` are the columns, or the arrays, by role.
 
-    `moments` tells an engine where periods begin, given the first and last time in the data.
+    `moments` tells an engine where periods begin: see `Needs`.
     """
     require_outcome(parts["outcome"])
     if summing := engine_for(data, engine):

@@ -37,6 +37,23 @@ def of_log(whole: Stream, rows: Sequence[Estimate]) -> Iterator[Check]:
         )
 
 
+def of_slices(slices: Sequence[Stream]) -> Iterator[Finding]:
+    """No alarm in a slice says nothing if it could not be tested, as when a site is new."""
+    untested = [
+        ", ".join(f"{column} = {level}" for column, level in each.group.items())
+        for each in slices
+        if not each.tests
+    ]
+    if untested:
+        yield Finding(
+            code="undefined",
+            severity="note",
+            message=f"{len(untested):,} of {len(slices):,} slices ({joined(untested, most=3)}) "
+            "could not be tested for drift: that takes cases in the reference and after it.",
+            remedy="Give a reference that holds them, with their levels named as in the log.",
+        )
+
+
 def in_the_reference(finding: Finding) -> Finding:
     return replace(finding, message=f"In the reference: {finding.message}")
 

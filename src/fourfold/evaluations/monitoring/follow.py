@@ -9,7 +9,6 @@ import numpy as np
 
 from fourfold.core.arrays import Indices
 from fourfold.core.errors import InputError
-from fourfold.core.limits import require_within
 from fourfold.core.progress import tracked
 from fourfold.core.records import Group
 from fourfold.evaluations.findings import Check, Passed, sort_checks
@@ -47,6 +46,7 @@ def follow(cases: Cases, reference: Cases | None, plan: Plan, settings: dict[str
     found += map(checks.in_the_reference, reference.findings if reference else ())
     found += [finding for stream in streams for finding in stream.findings]
     found += checks.of_log(whole, [row for row in rows if "period" in row.group])
+    found += checks.of_slices(streams[1:]) if whole.tests else ()
     if whole.tests and not any(stream.findings for stream in streams):
         found.append(Passed("drift", "No period differs from the reference beyond chance."))
     findings, passed = sort_checks(found)
@@ -102,12 +102,7 @@ class _Log:
         The budget is for a year, not for the log, so that a longer log keeps its past alarms.
         """
         slices = [each for family in self.cases.slices() for each in family]
-        require_within(
-            "periods",
-            len(self.periods.names) * (1 + len(slices)),
-            source=f"--every {self.plan.calendar.every} in each of {len(slices):,} slices",
-            remedy="Give longer periods, or fewer slices.",
-        )
+        self.plan.calendar.require_few(len(self.periods.names), len(slices))
         budget = (1 - self.plan.options.intervals.level) / max(self.plan.calendar.per_year, 1)
         budget /= 2 if slices else 1
         yield self._stream({}, np.arange(len(self.periods.index)), budget)

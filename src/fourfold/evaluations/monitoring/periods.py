@@ -17,10 +17,8 @@ WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", 
 
 _A_MONDAY = np.datetime64("1970-01-05")
 _HOUR, _DAY = np.timedelta64(1, "h"), np.timedelta64(1, "D")
-_SLACK, _MEAN_GAPS = (
-    0.02,
-    7,
-)  # A share of a period; a stretch without rows that chance seldom gives.
+_SLACK = 0.02  # As a share of a period.
+_MEAN_GAPS = 7  # A stretch without rows that chance seldom gives.
 
 
 @dataclass(frozen=True)
@@ -70,10 +68,20 @@ class Calendar:
         names = np.datetime_as_string(edges[:-1], unit="m" if self.every.unit == "h" else "D")
         return Periods(edges[:-1], names.tolist(), index, _partial(local, index, edges, dates_only))
 
-    def moments(self, first: np.datetime64, last: np.datetime64) -> Times:
+    def require_few(self, periods: int, slices: int) -> None:
+        """The periods of the whole log and those of every slice count towards one limit."""
+        require_within(
+            "periods",
+            periods * (1 + slices),
+            source=f"--every {self.every} in each of {slices:,} slices",
+            remedy="Give longer periods, or fewer slices.",
+        )
+
+    def moments(self, first: np.datetime64, last: np.datetime64, slices: int = 0) -> Times:
         """Every moment in UTC at which a period of a log with these ends may begin."""
         ends = np.array([first, last], "datetime64[us]")
         clock = pl.Series(self._edges(*self._on_the_clock(ends)))
+        self.require_few(len(clock) - 1, slices)
         # Where summer time skips the hour that begins a period, the next hour does.
         zoned, skipped = (
             each.dt.replace_time_zone(self.timezone, ambiguous="earliest", non_existent="null")

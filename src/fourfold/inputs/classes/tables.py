@@ -10,6 +10,7 @@ from fourfold.core.arrays import Floats
 from fourfold.core.errors import InputError, listed
 from fourfold.core.limits import require_within
 from fourfold.inputs.classes.naming import Classes
+from fourfold.inputs.column import trimmed
 from fourfold.inputs.header import TOTAL
 from fourfold.inputs.labels import label_key
 from fourfold.inputs.table import Data, Table, read_table
@@ -34,22 +35,25 @@ def read_counts(data: Data, sheet: str | None = None) -> Counts:
     """A table with the columns class, tp, fp and fn, and perhaps tn."""
     table = read_table(data, ["class", "tp", "fp", "fn"], optional=["tn"], sheet=sheet)
     names = _one_row_each(table, "class")
-    cells = {
-        name: table.numbers(name) for name in ("tp", "fp", "fn", "tn") if name in table.columns
-    }
-    for name, counts in cells.items():
-        if (astray := ~((counts >= 0) & (counts <= _MOST) & (counts == counts.round()))).any():
-            table.column(name).refuse(
-                astray, "which is not a count", "Give a whole number of cases, and 0 for none."
-            )
+    cells = [_counts(table, name) for name in ("tp", "fp", "fn", "tn") if name in table.columns]
     order = np.argsort(table.labels("class").codes)
-    counts = np.stack(list(cells.values()), axis=1)[order]
+    counts = np.stack(cells, axis=1)[order]
     if not counts.any():
         raise InputError("All the counts are 0.", remedy="Give at least one case.")
     sums = (2 * counts == counts.sum(axis=0)).all(axis=1)
     if total := [name for at, name in enumerate(names) if sums[at] and TOTAL.match(name)]:
         raise InputError(f"The row {total[0]!r} holds totals.", remedy="Delete that row.")
     return Counts(table, names, counts)
+
+
+def _counts(table: Table, name: str) -> Floats:
+    column, counts = table.column(name), table.numbers(name)
+    remedy = "Give a whole number of cases without a thousands separator, and 0 for none."
+    if (unsure := trimmed(column.values).str.contains(r"^[1-9]\d{0,2}\.\d{3}$")).any():
+        column.refuse(unsure, "which is ambiguous: its point may mark thousands", remedy)
+    if (astray := ~((counts >= 0) & (counts <= _MOST) & (counts == counts.round()))).any():
+        column.refuse(astray, "which is not a count", remedy)
+    return counts
 
 
 def read_costs(cost: Any, classes: Classes) -> Floats:

@@ -39,12 +39,13 @@ class Needs:
     risks
         Given the prevalence, the risks at which net benefit will be read.
     moments
-        Given the first and last moments, those at which a period begins.
+        Given the first and last moments, those at which a period begins. It is also told how many
+        slices there are at least, so that it can refuse too many before anything is summed.
     """
 
     thresholds: Mapping[str, float]
     risks: Callable[[float], Floats] = lambda prevalence: np.empty(0)
-    moments: Callable[[np.datetime64, np.datetime64], Times] | None = None
+    moments: Callable[[np.datetime64, np.datetime64, int], Times] | None = None
 
 
 def pooled_cases(data: Any, engine: Engine, roles: Roles, design: Design, needs: Needs) -> Cases:
@@ -72,13 +73,14 @@ def pooled_cases(data: Any, engine: Engine, roles: Roles, design: Design, needs:
 
 def _with_segments(rows: Checked, roles: Roles, needs: Needs) -> tuple[Checked, dict[str, Floats]]:
     """Turn quantile bins and periods into keys."""
-    tops = {}
+    slices, tops = _labelled_slices(rows.outline), {}
     for at, factor in enumerate(factors_of(roles.by)):
         if factor.bins:
             rows, tops[f"g{at}"] = binned(rows, f"g{at}", factor)
     if needs.moments:
         first, last = (np.datetime64(int(end), "us") for end in rows.ranges["time"])
-        edges = np.unique(needs.moments(first, last).astype("datetime64[us]").astype(np.int64))
+        moments = needs.moments(first, last, slices)
+        edges = np.unique(moments.astype("datetime64[us]").astype(np.int64))
         period = steps_through(nw.col("time"), edges)
         query = rows.query.then(lambda frame: frame.with_columns(period=period))
         rows = replace(rows, query=query, segments=rows.segments * max(len(edges) - 1, 1))
@@ -89,6 +91,12 @@ def _with_segments(rows: Checked, roles: Roles, needs: Needs) -> tuple[Checked, 
             remedy="Ask for them in separate runs.",
         )
     return rows, tops
+
+
+def _labelled_slices(outline: Cases) -> int:
+    """How many slices need no bins. The outline has each of them, and refuses too many."""
+    by = tuple(each for each in outline.by if not any(factor.bins for factor in each))
+    return sum(map(len, replace(outline, by=by).slices()))
 
 
 def _grid(rows: Checked, own: str, keys: list[str], needs: Needs) -> Grid:

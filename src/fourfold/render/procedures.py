@@ -21,6 +21,7 @@ _INTERVALS = {
     "2003)",
     "stratified_t": "a t statistic that adds back the variation in class shares that stratified "
     "folds hide",
+    "repeated_t": "a t statistic from the variation within and between repeats",
     "out_of_bag_t": "the spread of the out-of-bag scores, corrected for their overlap",
     "5x2cv": "the 5x2cv variance (Dietterich 1998) around the mean of the ten halves",
     "nested_cv": "nested cross-validation (Bates, Hastie and Tibshirani 2024)",

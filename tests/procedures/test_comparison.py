@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
-from procedures.learners import Centroids, binary, noise, numbers
+from procedures.learners import APPARENT, Centroids, binary, noise, numbers
 from scipy import stats
 from sklearn.dummy import DummyClassifier
-from sklearn.linear_model import LinearRegression
-from sklearn.model_selection import RepeatedKFold, cross_val_score
+from sklearn.linear_model import LinearRegression, RidgeClassifier
+from sklearn.model_selection import KFold, RepeatedKFold, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
 from statsmodels.stats.multitest import multipletests
 
 import fourfold as ff
@@ -43,26 +44,76 @@ def test_compare_folds_refuses(a, b, n_test, words):
         ff.compare_folds(a, b, n_train=8, n_test=n_test)
 
 
-def test_differences_are_corrected_tests_with_holms_adjustment():
+def briers(model, folds):
+    return -cross_val_score(model, X, Y, cv=folds, scoring="neg_brier_score")
+
+
+def repeated_test(scores):
+    """The standard error and p-value for repeats by folds, from an analysis of variance."""
+    repeats, folds = scores.shape
+    within = np.square(scores.T - scores.mean(axis=1)).sum() / (scores.size - repeats) / folds
+    between = within * stats.f_oneway(*scores).statistic
+    hidden = between * (folds**2 / (2 * (folds - 1)) - (repeats - 1) / repeats)
+    freedom = (within + hidden) ** 2 / (
+        within**2 / (scores.size - repeats) + hidden**2 / (repeats - 1)
+    )
+    se = np.sqrt(within + hidden)
+    return se, 2 * stats.t.sf(abs(scores.mean()) / se, min(freedom, scores.size - repeats))
+
+
+def test_repeated_differences_are_tested_with_holms_adjustment():
     folds = RepeatedKFold(n_splits=4, n_repeats=2, random_state=0)
     report = ff.validate(MODELS, X, Y, scheme=folds, metrics="brier")
-    a, b, c = (
-        -cross_val_score(model, X, Y, cv=folds, scoring="neg_brier_score")
-        for model in MODELS.values()
-    )
-    expected = [ff.compare_folds(each, a, n_train=75, n_test=25) for each in (b, c)]
-    adjusted = multipletests([row.p_value for row in expected], method="holm")[1]
-    for name, row, p_value in zip("bc", expected, adjusted, strict=True):
+    a, b, c = (briers(model, folds).reshape(2, 4) for model in MODELS.values())
+    errors, p_values = zip(*(repeated_test(each - a) for each in (b, c)), strict=True)
+    adjusted = multipletests(p_values, method="holm")[1]
+    for name, own, se, p_value in zip("bc", (b, c), errors, adjusted, strict=True):
         found = report.estimate("brier", name, "a")
-        assert (found.value, found.se, found.p_value) == pytest.approx((row.value, row.se, p_value))
+        assert (found.value, found.se, found.p_value) == pytest.approx(
+            ((own - a).mean(), se, p_value)
+        )
 
 
-def test_5x2cv_tests_the_mean_against_dietterichs_variance():
+def test_5x2cv_is_five_repeats_of_two_folds():
     report = ff.validate({name: MODELS[name] for name in "ab"}, X, Y, scheme="5x2cv")
     a, b = (np.reshape(curve.columns["auroc"], (5, 2)) for curve in report.curves)
-    squares = np.square((b - a) - (b - a).mean(axis=1, keepdims=True)).sum()
-    expected = 2 * stats.t.sf(abs((b - a).mean()) / np.sqrt(squares / 5), 5)
-    assert report.estimate("auroc", "b", "a").p_value == pytest.approx(expected)
+    found = report.estimate("auroc", "b", "a")
+    assert (found.se, found.p_value) == pytest.approx(repeated_test(b - a))
+
+
+def test_a_learner_that_memorises_gets_the_whole_correction():
+    folds, models = KFold(4), {"a": Centroids(), "b": KNeighborsClassifier(1)}
+    found = ff.validate(models, X, Y, scheme=folds, metrics="brier").estimate("brier", "b", "a")
+    a, b = (briers(model, folds) for model in models.values())
+    expected = ff.compare_folds(b, a, n_train=75, n_test=25)
+    assert (found.se, found.p_value) == pytest.approx((expected.se, expected.p_value))
+
+
+def test_a_stable_learners_correction_is_held_to_its_overfitting():
+    report = ff.validate(Centroids(), X, Y, scheme=KFold(4), metrics="brier")
+    scores = briers(Centroids(), KFold(4))
+    gap = scores.mean() - report.estimate("brier", group=APPARENT).value
+    assert report.estimate("brier").se ** 2 == pytest.approx(stats.sem(scores) ** 2 + gap**2 / 2)
+
+
+def test_calls_with_no_probabilities_get_the_whole_correction():
+    found = ff.validate(RidgeClassifier(), X, Y, scheme=KFold(4), metrics="sensitivity")
+    scores = cross_val_score(RidgeClassifier(), X, Y, cv=KFold(4), scoring="recall")
+    assert found.estimate("sensitivity").se == pytest.approx(stats.sem(scores) * np.sqrt(7 / 3))
+
+
+def test_specificity_at_a_threshold_varies_with_the_events_trained_on():
+    def study(seed, **options):
+        random = np.random.default_rng(seed)
+        y = (random.random(2_000) < 0.05).astype(int)
+        X = random.normal(size=(2_000, 1)) + y[:, None]
+        report = ff.validate(Centroids(), X, y, metrics="specificity", threshold=0.05, **options)
+        return report.estimate("specificity")
+
+    spread = np.std([study(seed, interval="none").value for seed in range(60)], ddof=1)
+    of_the_rows_alone = np.sqrt(0.7 * 0.3 / 1_900)
+    assert spread > 2.5 * of_the_rows_alone
+    assert study(0, repeats=3).se == pytest.approx(spread, rel=0.25)
 
 
 def test_stratified_folds_do_not_hide_the_uncertain_prevalence():
@@ -102,7 +153,7 @@ def test_the_nested_interval_matches_the_papers_algorithm_written_out(seed):
     row = report.estimate("mse")
     assert row.se**2 == pytest.approx(np.clip(gaps.mean() * 3 / 4, naive, 4 * naive))
     assert row.value == pytest.approx(inner.mean() - 1.5 * (inner.mean() - outer.mean()))
-    assert (row.method, report.estimate("r2").method) == ("nested_cv", "corrected_t")
+    assert (row.method, report.estimate("r2").method) == ("nested_cv", "repeated_t")
 
 
 @pytest.mark.parametrize("metric", ["brier", "log_loss", "accuracy", "zero_one_loss"])

@@ -25,9 +25,17 @@ def test_training_sets_are_nested_stratified_and_scored_by_hand():
 
 
 def test_the_whole_training_set_gives_validates_figure():
-    point = ff.learning_curve(Centroids(), X, Y, sizes=[1.0]).estimate("auroc", group={"size": 80})
-    whole = ff.validate(Centroids(), X, Y).estimate("auroc")
+    curve = ff.learning_curve(Centroids(), X, Y, sizes=[1.0], repeats=2)
+    point = curve.estimate("auroc", group={"size": 80})
+    whole = ff.validate(Centroids(), X, Y, repeats=2).estimate("auroc")
     assert (point.value, point.low) == pytest.approx((whole.value, whole.low))
+
+
+def test_one_repeat_takes_nadeau_and_bengios_variance_in_full():
+    point = ff.learning_curve(Centroids(), X, Y, sizes=[1.0]).estimate("auroc", group={"size": 80})
+    folds = ff.validate(Centroids(), X, Y).curves[0].columns["auroc"]
+    expected = np.mean(folds), np.std(folds, ddof=1) * np.sqrt(1 / 5 + 1 / 4)
+    assert (point.value, point.se) == pytest.approx(expected)
 
 
 def test_clusters_stay_whole():

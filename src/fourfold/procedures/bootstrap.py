@@ -90,7 +90,8 @@ def bootstrap_series(
         each = zip(quantities, apparent, values, strict=True)
         values = [_plus(held, whole, *figures) for figures in each]
     skipped = np.isnan(counted[[forecast is not None for forecast in forecasts]]).sum(axis=0)
-    return [Series(v, p, skipped=int(s)) for v, p, s in zip(values, parts.T, skipped, strict=True)]
+    found = [Series(v, p, skipped=int(s)) for v, p, s in zip(values, parts.T, skipped, strict=True)]
+    return held.with_mix(found, left_out, quantities)
 
 
 def _out_of_bag(

@@ -1,4 +1,4 @@
-"""Intervals and tests for scores whose training sets overlap."""
+"""The corrected test of fold scores, and the t intervals that every scheme ends in."""
 
 from collections.abc import Sequence
 from math import exp, inf, isfinite, nan, sqrt
@@ -8,17 +8,10 @@ from numpy.typing import ArrayLike
 from scipy.special import expit, logit, stdtr
 
 from fourfold.core import checks
-from fourfold.core.arrays import Floats
 from fourfold.core.errors import InputError
 from fourfold.core.records import Estimate
 from fourfold.inputs.table import table_of_arrays
-from fourfold.uncertainty.spread import (
-    NEGLIGIBLE,
-    Spread,
-    critical_value,
-    too_few,
-    without_variation,
-)
+from fourfold.uncertainty.spread import NEGLIGIBLE, Spread, critical_value, without_variation
 
 
 def compare_folds(
@@ -56,32 +49,11 @@ def compare_folds(
         )
     if len(gaps) < 2:
         raise InputError("One fold has no spread to test against.", remedy="Give two or more.")
-    mean = float(gaps.mean())
-    spread = corrected_t(mean, gaps, overlap=n_test / n_train, level=level)
+    mean, count = float(gaps.mean()), len(gaps)
+    # More repeats shrink the first term only, since they bring no new rows.
+    se = sqrt((1 / count + n_test / n_train) * gaps.var(ddof=1))
+    spread = student(mean, se, count - 1, level=level, method="corrected_t")
     return Estimate("difference", "a", "b", {}, None, None, mean, *spread)
-
-
-def corrected_t(
-    value: float, parts: Floats, *, overlap: float, level: float, method: str = "corrected_t"
-) -> Spread:
-    """The variance of the mean of J `parts` is taken as (1/J + `overlap`) of their own.
-
-    More repeats shrink the first term only, since they bring no new rows.
-    """
-    if len(parts) < 2:
-        return too_few("held-out sets with a value", method=method)
-    se = sqrt((1 / len(parts) + overlap) * parts.var(ddof=1))
-    return student(value, se, len(parts) - 1, level=level, method=method)
-
-
-def five_by_two(value: float, parts: Floats, *, level: float) -> Spread:
-    """Dietterich's (1998) variance from five halvings, around the mean of all ten scores.
-
-    The paper tests the first score alone, which hangs on the order of the splits and need not
-    agree with the interval. Alpaydin's F test finds too many differences between local learners.
-    """
-    variance = float(parts.reshape(5, 2).var(axis=1, ddof=1).mean())
-    return student(value, sqrt(variance), 5, level=level, method="5x2cv")
 
 
 def student(value: float, se: float, freedom: float, *, level: float, method: str) -> Spread:

@@ -9,10 +9,10 @@ import numpy as np
 
 from fourfold.core.records import Estimate, Finding
 from fourfold.evaluations.findings import ENOUGH_CLUSTERS, Check, Passed, size_checks
-from fourfold.procedures.fitting import Fit
+from fourfold.procedures.fitting import MOST_FAILED, Fit
 from fourfold.procedures.problem import Problem
-from fourfold.procedures.series import mean_of_known
-from fourfold.procedures.trial import MOST_FAILED, Trial
+from fourfold.procedures.trial import Trial
+from fourfold.procedures.variance import standard_error
 from fourfold.uncertainty.spread import Spread
 
 
@@ -151,11 +151,12 @@ def _optimism_check(trial: Trial, name: str) -> Check:
     for quantity, series in trial.series[name].items():
         if quantity.metric.better is None or quantity.is_descriptive:
             continue
-        unseen, apparent = mean_of_known(series.parts), trial.apparent[name][quantity]
+        unseen, apparent = series.unseen, trial.apparent[name][quantity]
         sign = 1 if quantity.metric.better == "higher" else -1
         gain, room = sign * (series.value - unseen), sign * (apparent - unseen)
         perfect = apparent == (quantity.metric.high if sign > 0 else quantity.metric.low)
-        if isfinite(gain) and (perfect or gain > room / 2) and gain > trial.held.spread(series).se:
+        se = standard_error(trial.resampling, series)
+        if isfinite(gain) and (perfect or gain > room / 2) and gain > se:
             return Finding(
                 code="optimism_unreliable",
                 model=name,

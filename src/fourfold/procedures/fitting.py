@@ -26,6 +26,9 @@ from fourfold.procedures.splits import Split, Timeline
 from fourfold.rules.decider import Decider
 from fourfold.rules.recipe import Recipe
 
+MOST_FAILED = 0.1
+"""Past this share, the fits that worked no longer stand for the procedure."""
+
 _ABOUT_CODE = (DeprecationWarning, FutureWarning)
 
 
@@ -87,6 +90,20 @@ def fit_all(
         replace(fit, warned=tuple(w for w in fit.warned if not issubclass(w[0], _ABOUT_CODE)))
         for fit in fits
     ]
+
+
+def too_many_failed(fits: Sequence[Fit]) -> str | None:
+    """Why these fits give no figure, if they do not."""
+    failed = sum(fit.forecast is None for fit in fits)
+    return f"{failed:,} of {len(fits):,} fits failed" if failed > MOST_FAILED * len(fits) else None
+
+
+def require_some_fit(name: str, fits: Sequence[Fit]) -> None:
+    if not any(fit.forecast for fit in fits):
+        raise InputError(
+            f"Every fit of {name!r} failed, the first with {str(fits[0].error).rstrip('.')}.",
+            remedy="Fit it once to all the rows, to see the error in full.",
+        )
 
 
 def _seed_of(split: Split, resampling: Resampling) -> int:

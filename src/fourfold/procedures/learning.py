@@ -18,14 +18,15 @@ from fourfold.evaluations.findings import sort_checks, undefined_findings
 from fourfold.procedures import splits
 from fourfold.procedures.comparison import bounded
 from fourfold.procedures.findings import fit_checks, problem_checks
-from fourfold.procedures.fitting import Fit, Procedure, fit_all
+from fourfold.procedures.fitting import Fit, Procedure, fit_all, require_some_fit, too_many_failed
 from fourfold.procedures.quantities import Quantity
 from fourfold.procedures.request import Request, Scoring, named_estimators, options_of, problem_of
 from fourfold.procedures.results import settings_of
 from fourfold.procedures.schemes import Resampling, Scheme
 from fourfold.procedures.series import HeldOut, Series, mean_of_known
 from fourfold.procedures.splits import Split
-from fourfold.procedures.trial import APPARENT, MOST_FAILED, require_some_fit, row_of, spread_of
+from fourfold.procedures.trial import APPARENT, row_of
+from fourfold.procedures.variance import spread_of
 from fourfold.report import Report
 from fourfold.uncertainty.spread import Spread
 
@@ -135,12 +136,10 @@ class _Point:
         pairs = list(zip(self.fits, self.splits, strict=True))
         unseen = [fit.forecast and fit.forecast.at(split.test) for fit, split in pairs]
         seen = [fit.forecast and fit.forecast.at(split.train) for fit, split in pairs]
-        failed = sum(forecast is None for forecast in unseen)
-        stands = failed <= MOST_FAILED * len(pairs)
-        found = self.held.series(unseen, quantities) if stands else [Series()] * len(quantities)
-        apparent = self.held.scores(seen if stands else [None], quantities).T
+        reason = too_many_failed(self.fits)
+        found = [Series()] * len(quantities) if reason else self.held.series(unseen, quantities)
+        apparent = self.held.scores([None] if reason else seen, quantities).T
         group = {"size": str(self.size), **self.setting}
-        reason = None if stands else f"{failed:,} of {len(pairs):,} fits failed"
         for quantity, series, own in zip(quantities, found, apparent, strict=True):
             metric, at = quantity.metric, self.held.yardstick.at
             spread = spread_of(self.held, quantity, series)

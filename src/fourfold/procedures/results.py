@@ -53,7 +53,7 @@ def report_of(trial: Trial, gates: Gates, *, command: str) -> Validation:
         "kind": "validate",
         **settings_of(trial.request, trial.resampling),
         "fits": sum(len(fits.each) for fits in trial.fits.values()),
-        "pooled": trial.held.is_one_pool,
+        "pooled": trial.resampling.is_one_pool,
         "tuned": {
             name: dict(Counter(fit.tuned for fit in fits.main if fit.tuned).most_common(5))
             for name, fits in trial.fits.items()

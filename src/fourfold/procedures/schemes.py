@@ -133,6 +133,25 @@ class Resampling:
         varied = (np.ptp(self.problem.outcome[split.test]) > 0 for split in self.splits)
         return self.scheme.name == "loo" or not any(varied)
 
+    @property
+    def is_one_pool(self) -> bool:
+        """Whether all the held-out rows are scored together."""
+        return self.pools or len(self.splits) == 1
+
+    @cached_property
+    def overlap(self) -> float:
+        """Held-out rows for each row trained on. A bootstrap's copies of a row count once."""
+        trained = sum(np.count_nonzero(np.bincount(split.train)) for split in self.splits)
+        return float(sum(len(split.test) for split in self.splits) / trained)
+
+    @cached_property
+    def partitions(self) -> int:
+        """The number of repeats, if each holds out every row in as many folds, and else 0."""
+        repeat = [split.repeat for split in self.splits]
+        rows = np.bincount(repeat, [len(split.test) for split in self.splits])
+        alike = (rows == self.problem.rows).all() and not np.ptp(np.bincount(repeat))
+        return len(rows) if alike else 0
+
     def arranged(self, rows: Indices) -> Indices:
         """Rows in time order, or else shuffled, since some estimators split them as they come."""
         if self.scheme.name == "splitter":

@@ -12,7 +12,7 @@ from fourfold.core.records import INFINITE, Estimate, Group
 from fourfold.procedures import splits
 from fourfold.procedures.bootstrap import bootstrap_series
 from fourfold.procedures.comparison import bounded, holm
-from fourfold.procedures.fitting import Fit, fit_all
+from fourfold.procedures.fitting import Fit, fit_all, require_some_fit, too_many_failed
 from fourfold.procedures.nested import NestedLosses, pair_splits
 from fourfold.procedures.quantities import Quantity, quantities_of
 from fourfold.procedures.request import Request
@@ -20,13 +20,10 @@ from fourfold.procedures.schemes import BOOTSTRAPS, Resampling
 from fourfold.procedures.scoring import Forecast
 from fourfold.procedures.series import HeldOut, Series, mean_of_known
 from fourfold.procedures.splits import Split
+from fourfold.procedures.variance import spread_of
 from fourfold.uncertainty.spread import Spread
 
 APPARENT = {"sample": "apparent"}
-MOST_FAILED = 0.1
-"""Past this share, the fits that worked no longer stand for the procedure."""
-
-_BIASED = Spread(note="No interval: noise biases this measure, so one would not cover the truth.")
 
 
 @dataclass(frozen=True)
@@ -40,14 +37,6 @@ class Fits:
     @property
     def each(self) -> list[Fit]:
         return [self.whole, *self.main, *self.further]
-
-    @property
-    def failures(self) -> int:
-        return sum(fit.forecast is None for fit in self.main)
-
-    @property
-    def stands(self) -> bool:
-        return self.failures <= MOST_FAILED * len(self.main)
 
 
 def run(request: Request, resampling: Resampling, *, jobs: int) -> "Trial":
@@ -64,14 +53,6 @@ def run(request: Request, resampling: Resampling, *, jobs: int) -> "Trial":
         fits[name] = Fits(own[0], own[1 : 1 + len(main)], own[1 + len(main) :])
         require_some_fit(name, fits[name].main)
     return Trial(request, held, fits)
-
-
-def require_some_fit(name: str, fits: Sequence[Fit]) -> None:
-    if not any(fit.forecast for fit in fits):
-        raise InputError(
-            f"Every fit of {name!r} failed, the first with {str(fits[0].error).rstrip('.')}.",
-            remedy="Fit it once to all the rows, to see the error in full.",
-        )
 
 
 def _further_splits(request: Request, resampling: Resampling) -> list[Split]:
@@ -130,7 +111,7 @@ class Trial:
 
     def _series(self, name: str) -> dict[Quantity, Series]:
         fits, asked = self.fits[name], self.request.measured[name]
-        if not fits.stands:
+        if too_many_failed(fits.main):
             return dict.fromkeys(asked, Series())
         found = {
             quantity: Series(mean_of_known(np.array([fit.threshold for fit in fits.main])))
@@ -140,7 +121,11 @@ class Trial:
         if self.resampling.pools and fits.further:
             found |= self._summarised(fits.further, [q for q in asked if _compares_rows(q)])
         rest = [quantity for quantity in asked if quantity not in found]
-        return found | self._summarised(fits.main, rest, fits.whole.forecast)
+        found |= self._summarised(fits.main, rest, fits.whole.forecast)
+        return {
+            quantity: replace(series, gap=abs(self.apparent[name][quantity] - series.unseen))
+            for quantity, series in found.items()
+        }
 
     def _summarised(
         self, fits: Sequence[Fit], asked: Sequence[Quantity], whole: Forecast | None = None
@@ -185,12 +170,11 @@ class Trial:
                 value, spread = nested.estimate()
                 value = min(max(value, metric.low), metric.high)
             spread = bounded(spread, value, metric.low, metric.high)
-            left_out = fits.failures + series.skipped
+            left_out = sum(fit.forecast is None for fit in fits.main) + series.skipped
             if left_out and not spread.note:
                 total = len(fits.main)
                 spread = spread._replace(note=f"From {total - left_out:,} of {total:,} splits.")
-            reason = None if fits.stands else f"{fits.failures:,} of {len(fits.main):,} fits failed"
-            yield row_of(quantity, name, value, spread, at=at, reason=reason)
+            yield row_of(quantity, name, value, spread, at=at, reason=too_many_failed(fits.main))
             reason = None if fits.whole.forecast else "the fit to all the rows failed"
             value = self.apparent[name][quantity]
             yield row_of(quantity, name, value, Spread(), at=at, group=APPARENT, reason=reason)
@@ -221,15 +205,6 @@ class Trial:
         reason = "one of the two has no finite value"
         row = row_of(quantity, name, value, spread, at=self.held.yardstick.at, reason=reason)
         return replace(row, versus=first)
-
-
-def spread_of(held: HeldOut, quantity: Quantity, series: Series) -> Spread:
-    """The scheme's interval, for a quantity that can have one."""
-    if held.resampling.scheme.interval == "none" or not isfinite(series.value):
-        return Spread()
-    if quantity.is_descriptive:
-        return Spread() if quantity.reads == "called" else _BIASED
-    return held.spread(series)
 
 
 def row_of(

@@ -1,0 +1,164 @@
+"""What a figure owes to the sample's mix of classes, which held-out scores need not show.
+
+The mix weights the classes in the figure, which stratified folds hide. A fit's odds also follow
+those of its training set, and rest on its few rows of a scarce class. Both move its calls alike in
+every fold.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.special import ndtri
+
+from fourfold.core.arrays import Floats, ratio
+from fourfold.metrics.catalog import CATALOG
+from fourfold.procedures.quantities import Quantity
+from fourfold.procedures.scoring import Forecast, Yardstick
+
+_NUDGE = 1e-4
+_MOST_CLASSES = 50  # With more, the share of any one hardly matters.
+_AUROC = Quantity(CATALOG["auroc"], "binary")
+
+
+@dataclass(frozen=True, eq=False)
+class MixEffect:
+    """How one figure hangs on the mix. Subtracting pairs two models.
+
+    Attributes
+    ----------
+    scored, trained
+        Its slope in the log of each class's weight, among the rows scored and those trained on.
+    scarcity
+        Its variance from how a scarce class places the cut. Each model has its own.
+    loose_cut
+        It is a figure of calls that do not follow from the probabilities, so `trained` is unknown.
+    """
+
+    scored: Floats = field(default_factory=lambda: np.empty(0))
+    trained: Floats = field(default_factory=lambda: np.empty(0))
+    scarcity: float = 0.0
+    loose_cut: bool = False
+
+    def __sub__(self, other: "MixEffect") -> "MixEffect":
+        return MixEffect(
+            self.scored - other.scored,
+            self.trained - other.trained,
+            self.scarcity + other.scarcity,
+            self.loose_cut or other.loose_cut,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class ClassMix:
+    """`stratified` says that every held-out set has the sample's own mix."""
+
+    yardstick: Yardstick
+    stratified: bool
+
+    def effects(self, pool: Forecast, quantities: Sequence[Quantity]) -> list[MixEffect]:
+        """One for each quantity, read from a `pool` of held-out rows."""
+        if not 0 < self._classes <= _MOST_CLASSES:
+            return [MixEffect()] * len(quantities)
+        tested = [quantity for quantity in quantities if not quantity.is_descriptive]
+        calls = [quantity for quantity in tested if quantity.reads == "called"]
+        moved = [q for q in tested if q.metric.moves and (self.stratified or q in calls)]
+        merits = self._merits(pool) if calls else None
+        scored = self._as_scored(pool, moved) if moved else {}
+        trained = {} if merits is None else self._as_trained(pool, merits, calls)
+        wobble, flat = self._cut_variance(pool) if trained else 0.0, np.zeros(self._classes)
+        return [
+            MixEffect(
+                scored.get(quantity, flat),
+                trained.get(quantity, flat),
+                wobble * float(trained.get(quantity, flat)[0]) ** 2,
+                quantity in calls and merits is None,
+            )
+            for quantity in quantities
+        ]
+
+    def unseen_variance(self, effect: MixEffect) -> float:
+        """The variance that the mix adds to what the held-out scores show."""
+        if not (effect.scored.any() or effect.trained.any()):
+            return effect.scarcity
+        scored, trained = self._weight_shares @ effect.scored, self._row_shares @ effect.trained
+        alone, both = float(scored @ scored), float(np.square(scored + trained).sum())
+        # The two may cancel, but not for a learner that balances its classes.
+        return max(alone, both) - (0 if self.stratified else alone) + effect.scarcity
+
+    def _as_scored(self, pool: Forecast, quantities: Sequence[Quantity]) -> dict[Quantity, Floats]:
+        outcome = self.yardstick.problem.outcome[pool.rows]
+        start, *nudged = (
+            self.yardstick.values(pool, quantities, factor=1 + _NUDGE * (outcome == code))
+            for code in range(-1, self._classes)
+        )
+        return dict(zip(quantities, _slopes(nudged, [start], _NUDGE).T, strict=True))
+
+    def _merits(self, pool: Forecast) -> Floats | None:
+        """Rows by classes, if each row's call is the class with the most."""
+        if pool.probability is None:
+            return None
+        at = self.yardstick.at
+        merits = pool.probability / (1 if at is None else np.array([1 - at, at]))
+        of_calls = merits[np.arange(len(merits)), pool.called]
+        return merits if np.allclose(of_calls, merits.max(axis=1)) else None
+
+    def _as_trained(
+        self, pool: Forecast, merits: Floats, quantities: Sequence[Quantity]
+    ) -> dict[Quantity, Floats]:
+        """Calls move in steps, so the slope is taken over two standard errors of the log odds."""
+
+        def tilted(logs: Floats) -> Floats:
+            called = (merits * np.exp(logs)).argmax(axis=1)
+            return self.yardstick.values(replace(pool, called=called), quantities)
+
+        reach = 2 * float(np.sqrt(2 * self._log_count_variances.mean()))
+        steps = reach * np.eye(self._classes)
+        slopes = _slopes(list(map(tilted, steps)), list(map(tilted, -steps)), 2 * reach)
+        # More of every class changes nothing, so the slopes must sum to 0.
+        return dict(zip(quantities, (slopes - slopes.mean(axis=0)).T, strict=True))
+
+    def _cut_variance(self, pool: Forecast) -> float:
+        """The variance of the log odds midway between two normal classes, from their means.
+
+        It is d²/4 (1/m + 1/n) for classes of m and n rows that lie d apart. With equal classes, the
+        held-out rows' own noise runs against it, so only the scarcer class's excess is counted.
+        """
+        if self._classes != 2:
+            return 0.0
+        auroc = np.nan_to_num(self.yardstick.values(pool, [_AUROC])[0], nan=0.5)
+        apart = np.sqrt(2) * ndtri(np.clip(auroc, 0.5, 0.999))
+        return float(apart**2 / 4 * np.ptp(self._log_count_variances))
+
+    @property
+    def _classes(self) -> int:
+        return len(self.yardstick.problem.labels)
+
+    @cached_property
+    def _log_count_variances(self) -> Floats:
+        return np.asarray(self._row_shares.power(2).sum(axis=0))
+
+    @cached_property
+    def _weight_shares(self) -> sparse.csr_array:
+        return self._shares(self.yardstick.problem.weight)
+
+    @cached_property
+    def _row_shares(self) -> sparse.csr_array:
+        """Fits are not weighted."""
+        return self._shares(np.ones(self.yardstick.problem.rows))
+
+    def _shares(self, weight: Floats) -> sparse.csr_array:
+        """Clusters by classes: the share of each class's weight that is in each cluster."""
+        problem = self.yardstick.problem
+        shares = np.nan_to_num(ratio(weight, np.bincount(problem.outcome, weight)[problem.outcome]))
+        shape = (problem.groups, self._classes)
+        return sparse.csr_array((shares, (problem.group, problem.outcome)), shape=shape)
+
+
+def _slopes(after: Sequence[Floats], before: Sequence[Floats], step: float) -> Floats:
+    """0 where the figure is not finite on both sides, or moves by rounding alone."""
+    with np.errstate(invalid="ignore"):
+        slopes = (np.array(after) - np.array(before)) / step
+    return np.where(np.isfinite(slopes) & (np.abs(slopes) > 1e-9), slopes, 0)

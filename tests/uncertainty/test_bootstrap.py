@@ -7,6 +7,11 @@ from scipy import stats
 import fourfold as ff
 from fourfold.core.confusion import Confusion
 from fourfold.core.draws import Draws
+from fourfold.core.sample import Sample
+from fourfold.evaluations.model import Model
+from fourfold.evaluations.options import Options
+from fourfold.evaluations.reading import Reading
+from fourfold.metrics.catalog import CATALOG
 from fourfold.uncertainty.bootstrap import Percentiles, lump_weights, smoothed, standard_errors
 
 MANY = Percentiles(0.95, clusters=1e9)
@@ -46,6 +51,27 @@ def test_bca_of_a_skewed_mean_is_scipys():
 def test_bias_correction_turns_a_shift_around():
     limits = MANY.corrected("bias").limits(with_data(0, evenly(stats.norm(0.25))))
     np.testing.assert_allclose(np.ravel(limits), stats.norm(-0.25).interval(0.95), atol=0.01)
+
+
+@pytest.mark.parametrize("lean", [1, -1])
+def test_cautious_corrections_choose_between_bc_and_bca(lean):
+    values = lean * with_data(8, evenly(stats.gamma(8)))
+    bc, bca, left, either = (
+        np.ravel(MANY.corrected(how).limits(values)).tolist()
+        for how in ("bias", "skew", "left_skew", "either")
+    )
+    assert bc != bca
+    assert left == min(bc, bca)
+    assert either == [min(bc[0], bca[0]), max(bc[1], bca[1])]
+
+
+@pytest.mark.parametrize("correction", ["left_skew", "either"])
+def test_a_difference_is_the_same_whichever_model_comes_first(correction):
+    values = with_data(6, evenly(stats.gamma(8)) - 2)
+    one, other = MANY.corrected(correction).spreads(np.hstack([values, -values]), test=True)
+    assert (one.low, one.high, one.p_value) == pytest.approx(
+        (-other.high, -other.low, other.p_value)
+    )
 
 
 @pytest.mark.parametrize("correction", [None, "bias", "skew"])
@@ -118,6 +144,28 @@ def test_two_discordant_pairs_leave_room_for_the_other_rule_to_be_better():
 def test_rules_that_never_disagree_keep_their_zero_variance():
     difference = paired_sensitivity(0, 0)
     assert (difference.se, difference.p_value) == (0, 1)
+
+
+def test_a_rule_that_flags_nothing_may_yet_flag_an_unseen_negative_in_a_difference():
+    scores = {"old": [1] * 3 + [0] * 197, "new": [0] * 200}
+    outcome = [1] * 100 + [0] * 100
+    for names in (["old", "new"], ["new", "old"]):
+        report = ff.evaluate(
+            outcome=outcome, score={name: scores[name] for name in names}, threshold=0.5
+        )
+        gain = report.estimate("accuracy", model=names[1], versus=names[0])
+        # Agresti and Min: 3 + 1/2 + 1/2 pairs against 1/2 + 1/2, of 202.
+        assert gain.se == pytest.approx(np.sqrt(5 - 3**2 / 202) / 202, rel=0.05)
+
+
+def test_half_of_a_heavy_negative_at_the_top_lowers_the_estimate_as_by_hand():
+    sample = Sample.of([1, 0], [0.9, 0.1], weight=[1, 7])
+    reading = Reading(model=Model(name="m", is_risk=True), options=Options(), sample=sample)
+    assert reading.with_unseen_negative(CATALOG["average_precision"]) == 1 / (1 + 3)
+    brier = (0.1**2 + 7 * 0.1**2 + 3 * 0.9**2) / 11
+    assert reading.with_unseen_negative(CATALOG["brier_skill"]) == pytest.approx(
+        1 - brier / (10 / 11**2)
+    )
 
 
 def test_the_no_information_rate_can_be_one_half_only_if_the_prevalence_can():

@@ -117,15 +117,28 @@ def test_one_ranking_differs_from_itself_by_nothing(rows):
     assert np.isnan(spread.low)
 
 
+def paired_at(z, rows, level=0.95, **design):
+    outcome, scores, _ = rows
+    first, second = (influence_of(outcome, score, **design)[1] for score in scores)
+    return (second - first).spread(z * (second - first).se, level=level, test=True)
+
+
 def test_a_normal_test_that_the_interval_does_not_bear_out_is_noted(rows):
-    outcome, scores, cluster = rows
-    first, second = (influence_of(outcome, score, cluster)[1] for score in scores)
-    paired = second - first
-    marginal, clear = (paired.spread(z * paired.se, level=0.95, test=True) for z in (2, 6))
-    assert marginal.p_value < 0.05
+    marginal = paired_at(1.965, rows)
+    assert marginal.p_value == pytest.approx(2 * stats.norm.sf(1.965))
     assert marginal.low < 0
     assert "rely on it" in marginal.note
-    assert clear.note is None
+    assert paired_at(6, rows).note is None
+
+
+@pytest.mark.parametrize("role", ["cluster", "weight"])
+def test_with_clusters_or_weights_the_test_rejects_only_if_the_interval_does(rows, role):
+    design = {role: rows[2] + 1}
+    marginal = paired_at(1.965, rows, **design)
+    assert marginal.p_value > 0.05
+    assert paired_at(1.965, rows, 1 - marginal.p_value, **design).low == pytest.approx(0, abs=1e-9)
+    assert "gives 0.049" in marginal.note
+    assert paired_at(6, rows, **design).p_value == pytest.approx(2 * stats.norm.sf(6))
 
 
 def logistic(outcome, score, *, slope, **fit):

@@ -126,6 +126,15 @@ class Sample:
         weight = self.weight * np.where(self.outcome, up, down)
         return replace(self, weight=weight, fixed_prevalence=prevalence)
 
+    def topped_by_negative(self, weight: float) -> "Sample":
+        """The rows under one more negative, which scores just above them all. Not for draws."""
+        return Sample(
+            np.append(np.nextafter(self.score[0], np.inf), self.score),
+            np.append(False, self.outcome),
+            np.append(weight, self.weight),
+            np.append(0, self.cluster),
+        )
+
     def totals(
         self,
         draws: Draws = DATA,

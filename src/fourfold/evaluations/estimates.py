@@ -1,7 +1,7 @@
 """From evidence to rows: each metric with the interval that suits it, alone or paired."""
 
 from collections.abc import Sequence
-from math import isfinite, isnan, nan
+from math import hypot, isfinite, isnan, nan
 
 import numpy as np
 
@@ -114,15 +114,26 @@ def _bootstrapped(
 
 def _widened(evidence: Evidence, metric: Metric, spread: Spread) -> Spread:
     """Reach the values that no replicate can."""
+    if isnan(spread.low):
+        return spread
     if metric.discounted:
-        return spread._replace(low=spread.low * evidence.precision_discount)
-    if metric.fold is None or isnan(spread.low):
+        return spread._replace(low=_discounted(evidence, metric, spread.low))
+    if metric.fold is None:
         return spread
     # The fold is within reach if a prevalence of one half is.
     low, high = evidence.percentiles.limits(evidence.values(CATALOG["prevalence"]))
     if not low[0] <= 0.5 <= high[0]:
         return spread
     return spread._replace(low=min(spread.low, metric.fold), high=max(spread.high, metric.fold))
+
+
+def _discounted(evidence: Evidence, metric: Metric, low: float) -> float:
+    """An area shrinks in proportion. A mean loss gains one more independent error."""
+    value = float(evidence.values(metric)[0, 0])
+    fall = value - evidence.with_unseen_negative(metric)
+    if not fall > 0:
+        return low
+    return low * (1 - fall / value) if metric.low == 0 else value - hypot(value - low, fall)
 
 
 def _numbers(

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from copy import copy
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from fourfold.core.threads import cached
 from fourfold.evaluations.model import Model
 from fourfold.evaluations.options import Options
 from fourfold.metrics.entry import Metric
-from fourfold.uncertainty.bootstrap import Percentiles, lump_weights, smoothed
+from fourfold.uncertainty.bootstrap import Percentiles, Side, lump_weights, smoothed
 from fourfold.uncertainty.influence import Influence
 from fourfold.uncertainty.proportions import Tally
 
@@ -37,7 +37,7 @@ class Evidence(ABC):
     population: float | None = None
     at: Floats = field(default_factory=lambda: np.empty(0))
     _values: dict[str, Floats] = field(default_factory=dict, init=False, repr=False)
-    _side: Literal["own", "model", "versus"] = field(default="own", init=False, repr=False)
+    _side: Side = field(default="own", init=False, repr=False)
 
     @property
     @abstractmethod
@@ -60,9 +60,9 @@ class Evidence(ABC):
         return self.typical_weights
 
     @property
-    def precision_discount(self) -> float:
-        """What multiplies the lower limit of an area of precision."""
-        return 1.0
+    def unevenness(self) -> tuple[float, float]:
+        """How many times heavier than the lumps seen an unseen one may be, in each class."""
+        return 1.0, 1.0
 
     @property
     @abstractmethod
@@ -76,6 +76,10 @@ class Evidence(ABC):
     def influence(self, metric: Metric) -> Influence | None:
         """Each cluster's pull on a metric that has a closed-form variance."""
         return None
+
+    def with_unseen_negative(self, metric: Metric) -> float:
+        """The estimate if half of a heavy negative topped the ranking."""
+        return float(self.values(metric)[0, 0])
 
     def values(self, metric: Metric) -> Floats:
         """The metric as draws by thresholds `at` (one column if it has none); draw 0 is the data.
@@ -94,16 +98,17 @@ class Evidence(ABC):
             return table
         weights = Confusion(*self.typical_weights * 2)
         if self._side == "own" and self._lumpy:
-            weights = lump_weights(
+            seen = lump_weights(
                 table, least=weights, if_empty=Confusion(*self.heaviest_weights * 2)
             )
-        table = smoothed(table, self.draws, weights=weights, opposed=self._side == "versus")
+            weights = Confusion(*map(np.multiply, seen.cells, self.unevenness * 2))
+        table = smoothed(table, self.draws, weights=weights, side=self._side)
         return table if self.population is None else table.reweighted(self.population)
 
     @cached
     def as_model(self) -> Self:
         """The evidence as the first term of a difference, in which lumps mostly cancel."""
-        return self._as("model") if self._lumpy else self
+        return self._as("model")
 
     @cached
     def as_versus(self) -> Self:
@@ -127,7 +132,7 @@ class Evidence(ABC):
     def _lumpy(self) -> bool:
         return self.percentiles.clusters < self.units * (1 - 1e-9)
 
-    def _as(self, side: Literal["model", "versus"]) -> Self:
+    def _as(self, side: Side) -> Self:
         """A copy that shares all that has been computed, but for the steadied tables."""
         other = copy(self)
         other._values, other._side = {}, side

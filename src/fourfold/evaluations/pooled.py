@@ -46,6 +46,10 @@ class PooledReading(Reading):
         """Sums do not keep the heaviest unit."""
         return self.typical_weights
 
+    @property
+    def _clustered(self) -> bool:
+        return self.sample.clustered
+
     def units_at(self, score: float) -> int:
         cells = self.sample.cells
         return int(cells.units[(cells.sample.score == score) & ~cells.blurred].sum())

@@ -8,18 +8,19 @@ from scipy.special import logit
 from fourfold.core.arrays import Floats, Indices, ratio
 from fourfold.core.confusion import Confusion
 from fourfold.core.levels import Levels, run_starts
-from fourfold.core.sample import Sample
+from fourfold.core.sample import Sample, effective_count
 from fourfold.core.threads import cached
 from fourfold.core.totals import Crossing, Totals
 from fourfold.evaluations.evidence import Evidence
 from fourfold.metrics.calibration_fits import Fits
 from fourfold.metrics.discrimination import auroc
 from fourfold.metrics.entry import Metric
-from fourfold.uncertainty.bootstrap import Percentiles, precision_discount
+from fourfold.uncertainty.bootstrap import Percentiles
 from fourfold.uncertainty.influence import Influence, auroc_influence, fit_influence
 from fourfold.uncertainty.proportions import Tally
 
 _REFIT_CELLS = 128
+_MOST_UNEVEN = 3  # Beyond it, one giant among small clusters would swamp every interval.
 
 
 @dataclass(kw_only=True, eq=False)
@@ -125,9 +126,29 @@ class Reading(Evidence):
     def percentiles(self) -> Percentiles:
         return Percentiles.of(self.sample, self.options.intervals.level)
 
-    @property
-    def precision_discount(self) -> float:
-        return precision_discount(self.levels, weights=self.typical_weights)
+    @cached
+    def unevenness(self) -> tuple[float, float]:
+        """A rare cell may have been filled by small clusters alone, so far."""
+        if not self._clustered:
+            return super().unevenness
+        sums = self.sample.class_sums
+        times = ratio([np.count_nonzero(side) for side in sums], list(map(effective_count, sums)))
+        positive, negative = np.fmax(times, 1).clip(max=_MOST_UNEVEN).tolist()
+        return positive, negative
+
+    def with_unseen_negative(self, metric: Metric) -> float:
+        """Where one sampled negative stands for many, the cases above the first one seem sure.
+
+        So they do in every replicate. Only what a negative weighs beyond a positive counts, since
+        the bias correction deals with the rest.
+        """
+        positive, negative = self.typical_weights
+        if negative <= positive * (1 + 1e-9):
+            return super().with_unseen_negative(metric)
+        topped = self.fine.sample.topped_by_negative((negative - positive) / 2)
+        with np.errstate(invalid="ignore"):
+            totals = topped.totals(losses=metric.needs_risks, integral=metric.name == "pr_auc")
+        return float(metric(totals=totals)[0])
 
     def tally(self, metric: Metric) -> Tally | None:
         if self.population is not None:
@@ -178,6 +199,10 @@ class Reading(Evidence):
     @cached
     def _line_influence(self) -> list[Influence]:
         return fit_influence(self.sample, self.fits.line)
+
+    @property
+    def _clustered(self) -> bool:
+        return self.sample.clusters < len(self.sample.score)
 
     @property
     def _refits(self) -> bool:

@@ -26,8 +26,10 @@ _WILSON: Facts = {"method": "wilson"}
 _BIASED: Facts = {"method": None}
 _FIXED: Facts = {"moves": False}
 _SKEWED: Facts = {"correction": "skew"}
-# The skew of a fit or of a skill score comes from its curvature, which is no acceleration.
+# The skew of a fit comes from its curvature, which is no acceleration. A skill score has both.
 _CURVED: Facts = {"correction": "bias"}
+_SKILL: Facts = {"correction": "either"}
+_DISCOUNTED: Facts = {"discounted": True}
 
 
 def _unless(reason: str) -> Facts:
@@ -44,7 +46,8 @@ _WRONG = "a risk of exactly 0 or 1 was wrong"
 _LINE = _unless(f"the score is constant or separates the outcomes, or {_WRONG}")
 _SHIFT = _unless(f"it needs both outcomes among risks inside (0, 1), or {_WRONG}")
 _FIT = _CURVED | {"method": "sandwich", "ideal": 0}
-_PRECISION = _HIGHER | _POSITIVES | _SKEWED | {"discounted": True}
+# A lucky case at the top skews replicates to the right, just when the estimate is too high.
+_PRECISION = _HIGHER | _POSITIVES | _DISCOUNTED | {"correction": "left_skew"}
 _DELONG = _BOTH | _FIXED | _SKEWED | {"method": "delong"}
 
 _Entry = tuple[Callable[..., Floats], str, Facts]
@@ -130,12 +133,16 @@ CATALOG: dict[str, Metric] = {
     **_section(
         "calibration",
         (cal.brier, "Brier score", _LOWER | _SKEWED),
-        (cal.brier_skill, "Brier skill", _BOTH | _CURVED | {"high": 1, "better": "higher"}),
+        (
+            cal.brier_skill,
+            "Brier skill",
+            _BOTH | _SKILL | _DISCOUNTED | {"high": 1, "better": "higher"},
+        ),
         (cal.log_loss, "Log loss", _LOSS | _SKEWED | _unless(_WRONG)),
         (
             cal.normalized_entropy,
             "Normalized entropy",
-            _LOSS | _CURVED | _unless(f"it needs both outcomes, or {_WRONG}"),
+            _LOSS | _SKILL | _unless(f"it needs both outcomes, or {_WRONG}"),
         ),
         (
             cal.observed_expected,

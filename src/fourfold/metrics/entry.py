@@ -13,7 +13,7 @@ Question = Literal[
     "sample", "discrimination", "operating_point", "calibration", "utility", "margins"
 ]
 Method = Literal["delong", "wilson", "sandwich", "bootstrap"]
-Correction = Literal["bias", "skew"]
+Correction = Literal["bias", "skew", "left_skew", "either"]
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Metric:
     fold
         For a function of the prevalence that turns back at one half, its value there.
     discounted
-        It is an area of precision, whose lower limit allows for heavy negatives not yet seen.
+        Its lower limit allows for a heavy negative, not yet seen, at the top of the ranking.
     undefined
         When it has no value, to follow "Undefined: ".
     shared

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from math import inf, nan, sqrt
+from typing import Literal
 
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtr
@@ -10,7 +11,6 @@ from scipy.special import ndtr, ndtri, stdtr
 from fourfold.core.arrays import Floats, Indices, ratio
 from fourfold.core.confusion import Confusion
 from fourfold.core.draws import Draws
-from fourfold.core.levels import Levels
 from fourfold.core.sample import Sample, effective_count
 from fourfold.metrics.entry import Correction
 from fourfold.uncertainty.spread import (
@@ -21,9 +21,13 @@ from fourfold.uncertainty.spread import (
     without_variation,
 )
 
+Side = Literal["own", "model", "versus"]
+
 _ENOUGH_FOR_A_VARIANCE = 257  # Draws, when it only sizes half a case.
 _DEEPEST = 1e6  # In standard errors: as good as infinite, but safe to compute with.
 _MOST_ACCELERATION = 1 / 6  # That of an estimate which rests on one cluster.
+_FOR_DIFFERENCES: dict[Correction | None, Correction] = {"left_skew": "skew", "either": "bias"}
+"""A difference must not depend on which model comes first, and is already only ever widened."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,8 @@ class Percentiles:
         How many clusters of equal weight the sample is worth, and its scarcer outcome alone.
     correction
         Efron's (1987), for replicates that lie off centre ("bias") and are skewed ("skew") too.
+        "left_skew" heeds only a skew that lowers the limits, and "either" takes the wider of
+        "bias" and "skew" on each side.
     """
 
     level: float
@@ -80,6 +86,8 @@ class Percentiles:
         depths = np.full((2, 1), reach)
         if self.correction:
             bias, acceleration = (np.outer([-1, 1], each) for each in self._corrections(values))
+            if self.correction == "either":
+                acceleration = np.maximum(acceleration, 0)
             moved = bias + (bias + reach) / np.maximum(1 - acceleration * (bias + reach), 0.1)
             depths = np.maximum(moved, depths) if paired else moved
         outside = np.maximum(np.floor(ndtr(-depths) * (defined + 1) + 0.5).astype(np.intp) - 1, 0)
@@ -92,6 +100,8 @@ class Percentiles:
 
     def spreads(self, values: Floats, *, test: bool = False) -> list[Spread]:
         """Each estimate's spread. With `test` they are differences, and get the p-value of 0."""
+        if test and self.correction in _FOR_DIFFERENCES:
+            return self.corrected(_FOR_DIFFERENCES[self.correction]).spreads(values, test=True)
         low, high = self.limits(values, paired=test)
         se = standard_errors(values)
         p_values = self._p_values(values, se) if test else np.full_like(se, nan)
@@ -116,7 +126,8 @@ class Percentiles:
         skewness = ratio(
             third - 3 * first * second + 2 * first**3, np.abs(second - first**2) ** 1.5
         )
-        return bias, np.nan_to_num(skewness / 6).clip(-_MOST_ACCELERATION, _MOST_ACCELERATION)
+        most = 0 if self.correction == "left_skew" else _MOST_ACCELERATION
+        return bias, np.nan_to_num(skewness / 6).clip(-_MOST_ACCELERATION, most)
 
     def _spread(
         self, value: float, se: float, low: float, high: float, p_value: float, *, test: bool
@@ -176,19 +187,19 @@ def jeffreys_cases(draws: Draws) -> Floats:
 
 
 def smoothed(
-    table: Confusion, draws: Draws, *, weights: Confusion, opposed: bool = False
+    table: Confusion, draws: Draws, *, weights: Confusion, side: Side = "own"
 ) -> Confusion:
     """Add `jeffreys_cases`, with each cell's at the given `weights`.
 
-    An empty row or column of the data's table stays empty, as a rule that flags nothing would.
-    An `opposed` table makes the other call on each added case. Its difference from one that is
-    not then holds half a discordant pair of each kind, as Agresti and Min (2005) advise.
+    On its "own", an empty row or column of the data's table stays empty, as a rule that flags
+    nothing would. The "versus" side of a difference makes the other call from the "model" side on
+    each added case, which gives half a discordant pair of each kind (Agresti and Min 2005).
     """
     data = table.map(lambda cell: cell[0])
     positive, negative = data.positives > 0, data.negatives > 0
-    flagged, cleared = data.flagged > 0, data.cleared > 0
+    flagged, cleared = ((margin > 0) | (side != "own") for margin in (data.flagged, data.cleared))
     occupied = positive & flagged, negative & flagged, positive & cleared, negative & cleared
-    cases = jeffreys_cases(draws)[[2, 3, 0, 1] if opposed else slice(None)]
+    cases = jeffreys_cases(draws)[[2, 3, 0, 1] if side == "versus" else slice(None)]
     parts = zip(table.cells, weights.cells, occupied, cases, strict=True)
     return Confusion(
         *(cell + np.multiply.outer(weight * kept, case).T for cell, weight, kept, case in parts)
@@ -211,23 +222,3 @@ def lump_weights(table: Confusion, *, least: Confusion, if_empty: Confusion) -> 
             np.where(cell > NEGLIGIBLE * data.total, np.fmax(ratio(variance, cell), floor), empty)
         )
     return Confusion(*weights)
-
-
-def precision_discount(levels: Levels, *, weights: tuple[float, float]) -> float:
-    """The share of average precision that is left after half an unseen negative tops the ranking.
-
-    Where one sampled negative stands for many, the positives above the first of them seem to have
-    perfect precision, in the data and in every replicate. Only what a negative weighs beyond a
-    positive counts, since the bias correction deals with the rest.
-
-    Examples
-    --------
-    >>> levels = Sample.of([1, 0], [0.9, 0.1], weight=[1, 7]).levels
-    >>> precision_discount(levels, weights=(1, 7))
-    0.25
-    """
-    unseen = (weights[1] - weights[0]) / 2
-    if unseen <= NEGLIGIBLE:
-        return 1.0
-    found, flagged = levels.positive * levels.tables.tp, levels.tables.flagged
-    return float(np.fmin(ratio((found / (flagged + unseen)).sum(), (found / flagged).sum()), 1))

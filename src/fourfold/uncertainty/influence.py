@@ -25,6 +25,10 @@ _UNSEEN_SHARE = 1 / 16  # Of a case. Simulation set it: more makes the interval 
 _TRUST_THE_INTERVAL = (
     "DeLong's p-value assumes a large sample. The interval allows for a small one: rely on it."
 )
+_NORMAL_TEST = (
+    "The p-value is the interval's. DeLong's normal test gives {:.2g}, "
+    "but rejects too often with clusters or weights."
+)
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,8 @@ class Influence:
         How many clusters of equal weight the scarcer outcome is worth.
     unseen
         The variance that a badly ranked case would bring, which a sample can lack by luck.
+    uneven
+        Units are clustered or weighted, so that a normal test rejects too often.
     """
 
     pulls: Floats
@@ -51,6 +57,7 @@ class Influence:
     deleted: Floats | None = None
     clusters: float = inf
     unseen: float = 0.0
+    uneven: bool = False
     paired: bool = False
 
     def __sub__(self, other: "Influence") -> "Influence":
@@ -89,7 +96,8 @@ class Influence:
         """A t interval, on the logit scale between finite `bounds` and else on the value's own.
 
         With `test`, the p-value is that of the value being 0. It matches the interval, except
-        that DeLong's test is by convention a normal one on the standard error.
+        that DeLong's test is by convention a normal one on the standard error. For `uneven` units
+        that convention gives way where it would reject and the interval does not.
         """
         se, moves = self.se, self.moves
         variance = max(float(np.einsum("c,c->", moves, moves)), se**2)
@@ -107,13 +115,15 @@ class Influence:
         low, high = _limits(value, near, far, *bounds)
         if not test:
             return Spread(se, low, high, nan, self.method)
+        matching = 2 * float(stdtr(wary, -abs(value) / sqrt(variance)))
         if self.method == "sandwich":
-            return Spread(
-                se, low, high, 2 * float(stdtr(wary, -abs(value) / sqrt(variance))), "sandwich"
-            )
-        p_value = 2 * float(ndtr(-abs(value) / se))
-        note = _TRUST_THE_INTERVAL if p_value < 1 - level and low <= 0 <= high else None
-        return Spread(se, low, high, p_value, self.method, note)
+            return Spread(se, low, high, matching, self.method)
+        normal = 2 * float(ndtr(-abs(value) / se))
+        if not normal < 1 - level <= matching:
+            return Spread(se, low, high, normal, self.method)
+        if self.uneven:
+            return Spread(se, low, high, matching, self.method, _NORMAL_TEST.format(normal))
+        return Spread(se, low, high, normal, self.method, _TRUST_THE_INTERVAL)
 
 
 def satterthwaite(shares: Floats) -> float:
@@ -158,6 +168,7 @@ def auroc_influence(
         clusters=sample.effective_events,
         # A case ranked at random beats a share of the other class that is uniform on (0, 1).
         unseen=_UNSEEN_SHARE * one_case**2 * ((auroc - 0.5) ** 2 + 1 / 12),
+        uneven=method != "delong" or bool(np.ptp(sample.weight)),
     )
 
 

@@ -29,7 +29,7 @@ def main() -> None:
     cells = completed(work, options.processes)
     strays = defaultdict(list)
     for cell in cells.values():
-        if cell.fault:
+        if cell.in_doubt:
             strays[cell.scenario].append(cell.key)
     again = [
         batch

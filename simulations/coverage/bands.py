@@ -7,6 +7,7 @@ import numpy as np
 
 from fourfold.core.records import Curve
 from fourfold.core.sample import Sample
+from fourfold.evaluations.options import Options
 from fourfold.metrics import operating_point as point
 from simulations.coverage.populations import Population
 from simulations.coverage.scenarios import Scenario
@@ -40,6 +41,19 @@ def read(curves: Sequence[Curve], scenario: Scenario) -> Iterator[tuple[Key, flo
                     place, limits = columns[x][nearest], (low[nearest], high[nearest])
                 key = Key(f"{name}:{y}", "first", at=share)
                 yield key, np.interp(place, grid, truth), *limits
+
+
+def units_under(key: Key, population: Population) -> float:
+    """How many units a point of a band is a proportion of. A fitted curve has no such number."""
+    (name, column), units, share = key.metric.split(":"), population.units, population.prevalence
+    if name == "thresholds" and column in ("ppv", "npv"):
+        grid, flagged, places = _truths(population)["thresholds", "threshold", "flag_rate"]
+        share = np.interp(np.interp(key.at, _SHARES, places), grid, flagged)
+    elif name == "calibration_binned":
+        return units / Options().bins
+    elif column not in ("sensitivity", "positives", "specificity", "negatives"):
+        return np.inf
+    return units * (share if column in ("sensitivity", "positives", "ppv") else 1 - share)
 
 
 def _bars(

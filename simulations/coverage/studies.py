@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import isfinite
 from typing import NamedTuple
 
 import numpy as np
@@ -64,7 +65,12 @@ def panel_of(
     thresholds = {} if scenario.capacity else dict.fromkeys(scores, prevalence)
     panel = Panel.of(cases, models_of(cases, options, thresholds), options)
     at = expit(logit(prevalence) + np.log(_ODDS_TIMES)).round(4)
-    return replace(panel, at=at, curves=scenario.kind == "curves")
+    return replace(panel, at=at, curves=scenario.kind in ("curves", "findings"))
+
+
+def population_values(scenario: Scenario, metrics: Sequence[str]) -> dict[Key, float]:
+    panel = panel_of(scenario, scenario.population.whole(), Intervals(interval="none"), metrics)
+    return {Key.of(row): row.value for row in panel.estimates() if isfinite(row.value)}
 
 
 def counted(scenario: Scenario, rows: Rows, seed: int):

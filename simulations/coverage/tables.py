@@ -11,13 +11,14 @@ _FAMILIES = ("AUROC", "Areas", "Proportions", "2x2", "Losses", "Fits", "Utility"
 
 
 def report(cells: Sequence[Cell]) -> str:
-    intervals = [cell for cell in cells if not cell.is_finding and cell.count["given"]]
-    bands = [cell for cell in intervals if cell.key.metric not in CATALOG]
+    intervals = [cell for cell in cells if cell.count["given"] or cell.count["tested"]]
     rows = [cell for cell in intervals if cell.key.metric in CATALOG]
+    others = [cell for cell in intervals if cell.key.metric not in CATALOG and cell.held]
     sections = {
         "Coverage": _by_family([cell for cell in rows if cell.held]),
         "Small samples": _by_family([cell for cell in rows if is_small(cell.scenario)]),
-        "Bands": _bands(bands),
+        "Bands": _by_scenario([cell for cell in others if cell.scenario.kind == "curves"]),
+        "Derived rows": _derived([cell for cell in others if cell.scenario.kind != "curves"]),
         "Findings": _findings([cell for cell in cells if cell.is_finding]),
         "Outside the target": _strays([cell for cell in cells if cell.fault]),
         "In all": _totals(intervals),
@@ -39,19 +40,31 @@ def _by_family(cells: Sequence[Cell]) -> str:
     lines = []
     for name, own in _grouped(cells, lambda cell: cell.scenario.name).items():
         families = _grouped(own, family)
-        rejected = [cell.rejected for cell in own if not isnan(cell.rejected)]
-        worst = f"{100 * max(rejected):.1f}" if rejected else ""
-        lines.append([name, *(_span(families.get(each, [])) for each in _FAMILIES), worst])
+        lines.append([name, *(_span(families.get(each, [])) for each in _FAMILIES), _size(own)])
     return _table(["Scenario", *_FAMILIES, "Tests"], lines)
 
 
-def _bands(cells: Sequence[Cell]) -> str:
+def _by_scenario(cells: Sequence[Cell]) -> str:
     names = list(dict.fromkeys(cell.scenario.name for cell in cells))
     lines = [
         [band, *(_span([cell for cell in own if cell.scenario.name == name]) for name in names)]
         for band, own in _grouped(cells, lambda cell: cell.key.metric.split(":")[0]).items()
     ]
     return _table(["Curve", *names], lines)
+
+
+def _derived(cells: Sequence[Cell]) -> str:
+    lines = [
+        [name, row, _span(alike), _size(alike)]
+        for name, own in _grouped(cells, lambda cell: cell.scenario.name).items()
+        for row, alike in _grouped(own, lambda cell: cell.key.metric.split(":")[0]).items()
+    ]
+    return _table(["Scenario", "Rows", "Coverage", "Tests"], lines)
+
+
+def _size(cells: Sequence[Cell]) -> str:
+    rejected = [cell.rejected for cell in cells if not isnan(cell.rejected)]
+    return f"{100 * max(rejected):.1f}" if rejected else ""
 
 
 def _findings(cells: Sequence[Cell]) -> str:
@@ -72,9 +85,9 @@ def _strays(cells: Sequence[Cell]) -> str:
 
 
 def _totals(cells: Sequence[Cell]) -> str:
-    held = [cell for cell in cells if cell.held]
-    thin = [cell for cell in cells if cell.thin and not is_small(cell.scenario)]
-    tests = [cell for cell in held if cell.count["tested"]]
+    tests = [cell for cell in cells if cell.held and cell.count["tested"]]
+    held = [cell for cell in cells if cell.held and cell.count["given"]]
+    thin = [c for c in cells if c.thin and c.count["given"] and not is_small(c.scenario)]
     return _table(
         ["Cells", "Number", "Under 92.5%", "Over 98%", "Lowest", "Highest"],
         [
@@ -107,11 +120,12 @@ def _named(cell: Cell) -> str:
 
 
 def _ends(cells: Sequence[Cell]) -> list[str]:
-    return [f"{100 * end(cell.coverage for cell in cells):.1f}" for end in (min, max)]
+    covered = [cell.coverage for cell in cells if cell.count["given"]]
+    return [f"{100 * end(covered):.1f}" for end in (min, max) if covered]
 
 
 def _span(cells: Sequence[Cell]) -> str:
-    return "–".join(dict.fromkeys(_ends(cells))) if cells else ""
+    return "–".join(dict.fromkeys(_ends(cells)))
 
 
 def _grouped(cells: Iterable[Cell], by: Callable[[Cell], str]) -> dict[str, list[Cell]]:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
-from math import isfinite, isnan
+from math import isnan
 from zlib import crc32
 
 import numpy as np
@@ -17,10 +17,11 @@ from fourfold.evaluations.findings import Check, sample_checks, table_checks
 from fourfold.evaluations.options import Intervals
 from fourfold.evaluations.panel import Panel
 from fourfold.metrics.catalog import CATALOG
-from simulations.coverage import bands
+from fourfold.uncertainty.relative import relative_limits
+from simulations.coverage import bands, derived
 from simulations.coverage.populations import Rows
-from simulations.coverage.scenarios import Scenario
-from simulations.coverage.studies import Key, counted, panel_of
+from simulations.coverage.scenarios import IN_A_CELL, Scenario
+from simulations.coverage.studies import Key, counted, panel_of, population_values
 
 MIRRORED = (
     "gini",
@@ -33,6 +34,7 @@ MIRRORED = (
 )
 """Each is a straight-line function of another metric, and so is its interval."""
 METRICS = [name for name, metric in CATALOG.items() if metric.method and name not in MIRRORED]
+_IN_SHARES = ["auroc", "average_precision", "sensitivity", "ppv", "log_loss", "normalized_entropy"]
 _WARNINGS = {"few_events", "few_clusters"}
 _ROUNDING = 1e-9
 
@@ -61,6 +63,13 @@ class Tally:
         if row.model == "twin" and not isnan(row.p_value):
             self.counts[Key.of(row)].update(tested=1, rejected=int(row.p_value < 0.05))
 
+    def add_together(self, key: Key, rows: Sequence[tuple[Estimate, float]]) -> None:
+        """Rows that must all hold their truths. Any p-value is that of a true null."""
+        limits = np.array([(row.low - truth, row.high - truth) for row, truth in rows])
+        self.add(key, 0, np.fmax.reduce(limits[:, 0]), np.fmin.reduce(limits[:, 1]), warned=False)
+        if p_values := [row.p_value for row, _ in rows if not isnan(row.p_value)]:
+            self.counts[key].update(tested=1, rejected=int(min(p_values) < 0.05))
+
     def add_findings(self, codes: Sequence[str], raised: set[str]) -> None:
         for code in codes:
             self.counts[Key(code, None)].update(runs=1, raised=int(code in raised))
@@ -69,8 +78,7 @@ class Tally:
 @cache
 def truths_of(scenario: Scenario) -> dict[Key, float]:
     """Every metric's value in the population."""
-    panel = panel_of(scenario, scenario.population.whole(), Intervals(interval="none"), METRICS)
-    truths = {Key.of(row): row.value for row in panel.estimates() if isfinite(row.value)}
+    truths = population_values(scenario, METRICS)
     if scenario.kind == "counts":
         return {
             key._replace(model=None): truth
@@ -84,16 +92,47 @@ def simulate(scenario: Scenario, runs: range, only: Sequence[Key] = ()) -> Tally
     """Judge one study for each seed in `runs`. To follow `only` some keys takes less time."""
     tally = Tally()
     for run in runs:
-        rows = scenario.population.draw(np.random.default_rng([crc32(scenario.name.encode()), run]))
-        intervals = Intervals(interval=scenario.interval, resamples=scenario.resamples, seed=run)
-        if scenario.kind == "curves":
-            _add_curves(tally, scenario, panel_of(scenario, rows, intervals, ["average_precision"]))
-        elif scenario.kind == "counts":
-            report = counted(scenario, rows, seed=run)
-            _add_rows(tally, scenario, report.estimates, _codes(report.findings))
+        random = np.random.default_rng([crc32(scenario.name.encode()), run])
+        if scenario.kind in ("sites", "unlike-sites"):
+            checked, findings = derived.across_sites(scenario, random, run)
+            tally.add_findings(["slice_worse"], _codes(findings))
+        elif scenario.kind == "periods":
+            checked = derived.across_periods(scenario, random, run)
         else:
-            _add_panel(tally, scenario, rows, intervals, only)
+            checked = []
+            _add_study(tally, scenario, scenario.population.draw(random), run, only)
+        for key, rows in checked:
+            tally.add_together(key, rows)
     return Tally({key: tally.counts[key] for key in only}) if only else tally
+
+
+def _add_study(tally: Tally, scenario: Scenario, rows: Rows, run: int, only: Sequence[Key]) -> None:
+    intervals = Intervals(interval=scenario.interval, resamples=scenario.resamples, seed=run)
+    if scenario.kind in ("curves", "findings"):
+        _add_curves(tally, scenario, panel_of(scenario, rows, intervals, ["average_precision"]))
+    elif scenario.kind == "counts":
+        report = counted(scenario, rows, seed=run)
+        _add_rows(tally, scenario, report.estimates, _codes(report.findings))
+    elif scenario.kind == "engine":
+        report = derived.by_engine(scenario, rows, _metrics_in(only) or METRICS, run)
+        _add_rows(tally, scenario, report.estimates, _codes(report.findings))
+    elif scenario.kind == "shares":
+        _add_shares(tally, scenario, panel_of(scenario, rows, intervals, _IN_SHARES))
+    else:
+        _add_panel(tally, scenario, rows, intervals, only)
+
+
+def _metrics_in(keys: Sequence[Key]) -> list[str]:
+    return sorted({key.metric for key in keys if key.metric in CATALOG})
+
+
+def _add_shares(tally: Tally, scenario: Scenario, panel: Panel) -> None:
+    rows, truths = {Key.of(row): row for row in panel.estimates()}, truths_of(scenario)
+    for key in (key for key in rows if key.versus):
+        model, baseline = Key(key.metric, key.model), Key(key.metric, key.versus)
+        limits = relative_limits(rows[key], rows[model], rows[baseline])
+        share = key._replace(metric=f"share:{key.metric}")
+        tally.add(share, truths[key] / truths[baseline], *limits, warned=False)
 
 
 def _add_panel(
@@ -101,7 +140,7 @@ def _add_panel(
 ) -> None:
     metrics = _metrics_of(scenario)
     if only:
-        metrics = sorted({key.metric for key in only if key.metric in CATALOG}) or ["brier"]
+        metrics = _metrics_in(only) or ["brier"]
     panel = panel_of(scenario, rows, intervals, metrics)
     if only:
         named = {"first", *(key.model for key in only), *(key.versus for key in only)}
@@ -156,10 +195,13 @@ def _size_checks(panel: Panel) -> Iterator[Check]:
 
 def _add_curves(tally: Tally, scenario: Scenario, panel: Panel) -> None:
     first, twin = (panel.reading(model) for model in panel.models[:2])
-    curves = [*ranking_curves(first), *rule_curves(first), *calibration_curves(first)]
-    warned = bool(_codes(sample_checks(panel.cases, group={})) & _WARNINGS)
-    for key, truth, low, high in bands.read(curves, scenario):
-        tally.add(key, truth, low, high, warned=warned)
+    if scenario.kind == "curves":
+        curves = [*ranking_curves(first), *rule_curves(first), *calibration_curves(first)]
+        warned = bool(_codes(sample_checks(panel.cases, group={})) & _WARNINGS)
+        for key, truth, low, high in bands.read(curves, scenario):
+            tally.add(key, truth, low, high, warned=warned)
+            among = bands.units_under(key, scenario.population)
+            tally.counts[key]["thin"] += bool(among * min(truth, 1 - truth) < IN_A_CELL)
     checks = [
         *check.crossing_check(twin, first),
         *check.chance_check(first),

@@ -5,16 +5,18 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from scipy import stats
 
 from fourfold.core.confusion import Confusion
 from fourfold.metrics.catalog import CATALOG
-from simulations.coverage.scenarios import Scenario
+from simulations.coverage.scenarios import IN_A_CELL, Scenario
 from simulations.coverage.studies import Key
 
 LOWEST, HIGHEST, FLOOR = 0.925, 0.98, 0.9
 MOST_REJECTED, MOST_RAISED = 0.07, 0.055
-_EVENTS, _CLUSTERS, _IN_A_CELL = 50, 30, 5
+_EVENTS, _CLUSTERS = 50, 30
 _STUDIES = 300
+_CHANCE = 0.01
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,8 @@ class Cell:
     @property
     def thin(self) -> bool:
         """Whether it rests on a cell of a 2x2 table in which fewer than 5 units are expected."""
-        return _fewest_expected(self.scenario, self.key) < _IN_A_CELL
+        mostly = self.count["thin"] > self.count["runs"] / 2
+        return mostly or _fewest_expected(self.scenario, self.key) < IN_A_CELL
 
     @property
     def held(self) -> bool:
@@ -66,6 +69,12 @@ class Cell:
         if self.rejected > MOST_REJECTED + 1e-9:
             faults.append(f"rejected {self.rejected:.1%}")
         return ", ".join(faults) or None
+
+    @property
+    def in_doubt(self) -> bool:
+        """Whether it strays, and not so far over the target that more runs could not save it."""
+        over = stats.binom.cdf(self.count["missed"], self.count["given"], 1 - HIGHEST) < _CHANCE
+        return bool(self.fault) and not (self.held and over)
 
 
 @cache

@@ -17,7 +17,7 @@ from fourfold.metrics.entry import Metric
 FEWEST_EVENTS = 10
 """Of each outcome, for a slice's standard error to be trusted in a test among many."""
 
-_SUMMARISED = (
+SUMMARISED = (
     "auroc",
     "normalized_entropy",
     "observed_expected",
@@ -39,7 +39,7 @@ class Member:
 
 def summarised(reading: Reading) -> list[Metric]:
     """The metrics that get summaries, as far as they apply to this reading."""
-    metrics = (CATALOG[name] for name in _SUMMARISED if len(reading.sample.score))
+    metrics = (CATALOG[name] for name in SUMMARISED if len(reading.sample.score))
     return [metric for metric in metrics if reading.model.takes(metric)]
 
 

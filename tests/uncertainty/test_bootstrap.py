@@ -61,7 +61,8 @@ def test_cautious_corrections_choose_between_bc_and_bca(lean):
         for how in ("bias", "skew", "left_skew", "either")
     )
     assert bc != bca
-    assert left == min(bc, bca)
+    halfway = np.mean([bc, bca], axis=0)
+    assert left == (bc if lean > 0 else pytest.approx(halfway, abs=0.2 * abs(bc[0] - bca[0])))
     assert either == [min(bc[0], bca[0]), max(bc[1], bca[1])]
 
 
@@ -119,6 +120,8 @@ def test_lumps_weigh_what_each_cluster_adds_to_a_rare_cell():
     table = Confusion(*(lumps * [6.0, 0.2, 1, 1]).T)
     weights = lump_weights(table, least=ONES, if_empty=Confusion(9, 9, 9, 9))
     assert [float(cell) for cell in weights.cells[:3]] == [pytest.approx(6, rel=0.2), 1, 9]
+    raised = lump_weights(table, least=ONES, if_empty=Confusion(9, 9, 9, 9), unevenness=(2, 3))
+    assert (raised.fn, raised.tn) == (18, pytest.approx(weights.tn))
 
 
 def paired_sensitivity(only_new, only_old):

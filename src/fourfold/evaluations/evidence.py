@@ -98,10 +98,10 @@ class Evidence(ABC):
             return table
         weights = Confusion(*self.typical_weights * 2)
         if self._side == "own" and self._lumpy:
-            seen = lump_weights(
-                table, least=weights, if_empty=Confusion(*self.heaviest_weights * 2)
+            heaviest = Confusion(*self.heaviest_weights * 2)
+            weights = lump_weights(
+                table, least=weights, if_empty=heaviest, unevenness=self.unevenness
             )
-            weights = Confusion(*map(np.multiply, seen.cells, self.unevenness * 2))
         table = smoothed(table, self.draws, weights=weights, side=self._side)
         return table if self.population is None else table.reweighted(self.population)
 

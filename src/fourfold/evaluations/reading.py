@@ -128,7 +128,7 @@ class Reading(Evidence):
 
     @cached
     def unevenness(self) -> tuple[float, float]:
-        """A rare cell may have been filled by small clusters alone, so far."""
+        """The size of the cluster that a case lies in, over that of the mean cluster."""
         if not self._clustered:
             return super().unevenness
         sums = self.sample.class_sums

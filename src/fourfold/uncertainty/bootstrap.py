@@ -24,6 +24,7 @@ from fourfold.uncertainty.spread import (
 Side = Literal["own", "model", "versus"]
 
 _ENOUGH_FOR_A_VARIANCE = 257  # Draws, when it only sizes half a case.
+_FEW_LUMPS = 10  # Simulation set it: raising fuller cells makes intervals needlessly wide.
 _DEEPEST = 1e6  # In standard errors: as good as infinite, but safe to compute with.
 _MOST_ACCELERATION = 1 / 6  # That of an estimate which rests on one cluster.
 _FOR_DIFFERENCES: dict[Correction | None, Correction] = {"left_skew": "skew", "either": "bias"}
@@ -43,8 +44,8 @@ class Percentiles:
         How many clusters of equal weight the sample is worth, and its scarcer outcome alone.
     correction
         Efron's (1987), for replicates that lie off centre ("bias") and are skewed ("skew") too.
-        "left_skew" heeds only a skew that lowers the limits, and "either" takes the wider of
-        "bias" and "skew" on each side.
+        "left_skew" heeds only a skew that lowers the limits, and half of it. "either" takes the
+        wider of "bias" and "skew" on each side.
     """
 
     level: float
@@ -126,8 +127,10 @@ class Percentiles:
         skewness = ratio(
             third - 3 * first * second + 2 * first**3, np.abs(second - first**2) ** 1.5
         )
-        most = 0 if self.correction == "left_skew" else _MOST_ACCELERATION
-        return bias, np.nan_to_num(skewness / 6).clip(-_MOST_ACCELERATION, most)
+        acceleration = np.nan_to_num(skewness / 6).clip(-_MOST_ACCELERATION, _MOST_ACCELERATION)
+        if self.correction == "left_skew":
+            return bias, np.minimum(acceleration, 0) / 2
+        return bias, acceleration
 
     def _spread(
         self, value: float, se: float, low: float, high: float, p_value: float, *, test: bool
@@ -206,19 +209,27 @@ def smoothed(
     )
 
 
-def lump_weights(table: Confusion, *, least: Confusion, if_empty: Confusion) -> Confusion:
+def lump_weights(
+    table: Confusion,
+    *,
+    least: Confusion,
+    if_empty: Confusion,
+    unevenness: tuple[float, float] = (1, 1),
+) -> Confusion:
     """The weight of the lumps in which each cell is filled, by clusters or by unequal weights.
 
-    Independent lumps give a cell a variance of their weight times the cell's own.
+    Independent lumps give a cell a variance of their weight times the cell's own. A cell of few
+    lumps may have met only small clusters, so its weight is raised by its class's `unevenness`.
     """
     some = table.map(lambda cell: cell[:_ENOUGH_FOR_A_VARIANCE])
     data, weights = table.map(lambda cell: cell[0]), []
-    for drawn, cell, floor, empty in zip(
-        some.cells, data.cells, least.cells, if_empty.cells, strict=True
+    for drawn, cell, floor, empty, times in zip(
+        some.cells, data.cells, least.cells, if_empty.cells, unevenness * 2, strict=True
     ):
         shares = ratio(drawn, some.total).reshape(len(drawn), -1)
         variance = (standard_errors(shares).reshape(cell.shape) * data.total) ** 2
-        weights.append(
-            np.where(cell > NEGLIGIBLE * data.total, np.fmax(ratio(variance, cell), floor), empty)
-        )
+        filled = cell > NEGLIGIBLE * data.total
+        seen = np.where(filled, np.fmax(ratio(variance, cell), floor), empty)
+        lumps = np.where(filled, ratio(cell, seen), 0)
+        weights.append(seen * (1 + (times - 1) / (1 + (lumps / _FEW_LUMPS) ** 4)))
     return Confusion(*weights)

@@ -10,7 +10,7 @@ from fourfold.core.arrays import Bools, Floats, Indices
 from fourfold.core.confusion import Confusion
 from fourfold.uncertainty.spread import Spread, critical_value, too_few
 
-_ONE_IN_EACH_CELL = Confusion(*np.eye(4))
+ONE_IN_EACH_CELL = Confusion(*np.eye(4))
 
 
 def wilson(share: float, size: float, *, level: float, freedom: float = inf) -> Spread:
@@ -97,4 +97,4 @@ def proportion_spread(
 
     The formula's value for one case in each cell says what it counts, and among what.
     """
-    return tally.spread(formula(_ONE_IN_EACH_CELL), level=level)
+    return tally.spread(formula(ONE_IN_EACH_CELL), level=level)

@@ -7,12 +7,12 @@ from math import inf, isfinite
 import numpy as np
 
 from fourfold.core.arrays import Floats, ratio
-from fourfold.core.confusion import Confusion
 from fourfold.core.records import Estimate
 from fourfold.evaluations.panel import Panel
 from fourfold.evaluations.reading import Reading
 from fourfold.metrics.catalog import CATALOG
 from fourfold.metrics.entry import Metric
+from fourfold.uncertainty.proportions import ONE_IN_EACH_CELL
 
 FEWEST_EVENTS = 10
 """Of each outcome, for a slice's standard error to be trusted in a test among many."""
@@ -25,7 +25,6 @@ SUMMARISED = (
     "specificity",
     "ppv",
 )
-_ONE_IN_EACH_CELL = Confusion(*np.eye(4))
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ def trials_of(reading: Reading, metric: Metric) -> float:
         return inf
     cells = [cell[0] for cell in reading.drawn_table.cells]
     cases = np.nan_to_num(ratio(cells, 2 * reading.typical_weights))
-    return round(float(cases[np.isfinite(metric(table=_ONE_IN_EACH_CELL))].sum()), 6)
+    return round(float(cases[np.isfinite(metric(table=ONE_IN_EACH_CELL))].sum()), 6)
 
 
 def members_of(

@@ -52,3 +52,9 @@ def test_counts_whose_products_overflow_integers():
 def test_refusals(options, words):
     with pytest.raises(ff.InputError, match=words):
         ff.evaluate_counts(**{"tp": 1, "fp": 0, "fn": 0, "tn": 1} | options)
+
+
+def test_an_accuracy_that_beats_a_constant_call_is_not_claimed_for_a_target_population():
+    report = ff.evaluate_counts(tp=80, fp=20, fn=20, tn=80, prevalence=0.05)
+    assert report.estimate("accuracy", population=0.05).value < 0.95
+    assert report.settings["checks"]["accuracy_below_baseline"].startswith("The sample's")

@@ -4,6 +4,7 @@ TOPICS = {
     "accuracy_below_baseline": "prevalence",
     "curves_cross": "threshold",
     "development_overlap": "optimism",
+    "downsampling": "calibration",
     "few_clusters": "resampling",
     "miscalibrated": "calibration",
     "no_better_than_default": "threshold",

@@ -11,7 +11,7 @@ from fourfold.evaluations.gates import Gates, Texts
 from fourfold.evaluations.multiclass.choice import Choice, asked_names
 from fourfold.evaluations.multiclass.counts import judge_counts
 from fourfold.evaluations.multiclass.judgement import judge_classes, require_draws
-from fourfold.evaluations.options import Intervals, Options
+from fourfold.evaluations.options import Options
 from fourfold.inputs.classes.cases import ClassCases, ClassDesign, read_class_cases
 from fourfold.inputs.classes.columns import open_classes
 from fourfold.inputs.classes.naming import parse_order
@@ -97,8 +97,7 @@ def evaluate_classes(
     0.822
     """
     arguments = dict(locals())
-    intervals = Intervals(interval=interval, level=level, resamples=resamples, seed=seed)
-    options = Options(intervals=intervals, f_beta=f_beta, bins=bins, binning=binning)
+    options = Options.of(arguments, metrics=None)
     asked, gates = asked_names(metrics), Gates.parse(require, fail_on, metrics=CLASS_CATALOG)
     settings = _settings(options, asked) | {"command": call_text(evaluate_classes, arguments)}
     given = {"f_beta"} if f_beta is not None else set()

@@ -26,7 +26,7 @@ from fourfold.evaluations.findings import (
 from fourfold.evaluations.gates import Gates, Texts
 from fourfold.evaluations.model import Model
 from fourfold.evaluations.model_findings import default_check
-from fourfold.evaluations.options import Intervals, Options
+from fourfold.evaluations.options import Options
 from fourfold.metrics.entry import Metric
 from fourfold.report import Report
 from fourfold.uncertainty.bootstrap import Percentiles
@@ -107,18 +107,11 @@ def evaluate_counts(
     >>> round(report.estimate("ppv", population=0.001).value, 4)
     0.0187
     """
-    command = call_text(evaluate_counts, locals())
+    arguments = dict(locals())
+    command = call_text(evaluate_counts, arguments)
     gates = Gates.parse(require, fail_on)
     require_share("negatives_kept", negatives_kept, up_to_one=True)
-    intervals = Intervals(interval=interval, level=level, resamples=resamples, seed=seed)
-    options = Options(
-        intervals=intervals,
-        prevalence=prevalence,
-        benefit=benefit,
-        harm=harm,
-        f_beta=f_beta,
-        metrics=metrics,
-    )
+    options = Options.of(arguments)
     counts, wanted = _checked(tp=tp, fp=fp, fn=fn, tn=tn), _table_metrics(options)
     units, positives = int(counts.sum()), int(tp + fn)
     evidence = [

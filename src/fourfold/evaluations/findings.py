@@ -22,7 +22,6 @@ ENOUGH_CLUSTERS = 30
 ENOUGH_IN_A_CELL = 5
 RARE = 0.05
 IN_TARGET = " in the target population"
-_SKEWED = 0.1
 
 
 class Passed(NamedTuple):
@@ -179,8 +178,11 @@ def table_checks(evidence: Evidence) -> Iterator[Check]:
             remedy="Judge it by net benefit or expected utility.",
         )
     elif evidence.population is None:
-        yield Passed("accuracy_below_baseline", "Accuracy is at least that of a constant call.")
-    if baseline > 1 - _SKEWED + 1e-12 and accuracy - kappa > 0.3:
+        whose_accuracy = "The sample's accuracy" if evidence.options.prevalence else "Accuracy"
+        yield Passed(
+            "accuracy_below_baseline", f"{whose_accuracy} is at least that of a constant call."
+        )
+    if is_skewed(kappa, accuracy=accuracy, baseline=baseline):
         yield Finding(
             code="skewed_kappa",
             severity="note",
@@ -190,6 +192,11 @@ def table_checks(evidence: Evidence) -> Iterator[Check]:
             f"{baseline:.1%} have one outcome. It reflects the prevalence as much as the rule.",
             remedy="Read sensitivity and specificity, and do not compare kappa across populations.",
         )
+
+
+def is_skewed(kappa: float, *, accuracy: float, baseline: float) -> bool:
+    """Whether one outcome is so common that it holds kappa far below the agreement."""
+    return 0.9 + 1e-12 < baseline < 1 and accuracy - kappa > 0.3
 
 
 def _cell_check(evidence: Evidence) -> Iterator[Finding]:

@@ -17,6 +17,7 @@ from fourfold.evaluations.findings import (
     ENOUGH_IN_A_SUBGROUP,
     Check,
     Passed,
+    is_skewed,
     place_of,
 )
 from fourfold.evaluations.reading import Reading
@@ -31,7 +32,6 @@ _HIGH, _FAILING = 0.7, 0.5
 _FEWEST_TO_FAIL = 5
 _MATERIAL = 0.1  # In log odds, and in slope.
 _TESTABLE = 20  # Wald's tests do not hold their level on fewer cases of either kind.
-_SKEWED = 0.9
 
 
 @dataclass
@@ -225,7 +225,7 @@ def baseline_checks(results: Results, model: str | None) -> Iterator[Check]:
         )
     elif isfinite(accuracy + baseline):
         yield Passed("accuracy_below_baseline", "Accuracy is at least that of a constant call.")
-    if _SKEWED + 1e-12 < baseline < 1 and accuracy - kappa > 0.3:
+    if is_skewed(kappa, accuracy=accuracy, baseline=baseline):
         yield Finding(
             code="skewed_kappa",
             severity="note",

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 from production.logs import coded
 from scipy.special import expit, logit
-from scipy.stats import t
+from scipy.stats import norm, t
 from sklearn.metrics import roc_auc_score
 from statsmodels.stats.meta_analysis import combine_effects
 
@@ -111,10 +111,25 @@ def test_heterogeneity_agrees_with_statsmodels_for_independent_estimates():
     assert found.tau**2 == pytest.approx(expected.tau2, rel=0.02)
     assert found.i_squared == pytest.approx(expected.i2, rel=0.02)
     assert found.p_value == pytest.approx(expected.test_homogeneity().pvalue, rel=0.05)
-    half = t.ppf(0.975, 3) * np.sqrt(expected.tau2 + expected.var_eff_w_re)
-    assert found.prediction(0.95) == pytest.approx(
-        expected.mean_effect_re + np.array([-half, half]), abs=0.01
-    )
+    assert found.mean == pytest.approx(expected.mean_effect_re, abs=0.01)
+
+
+def test_exact_estimates_give_students_prediction_interval():
+    values = np.array([0.1, 0.5, 0.35, 0.9, 0.2])
+    found = Heterogeneity.of(values, 1e-4 * np.random.default_rng(0).normal(size=(5, 100_000)))
+    student = t(4, values.mean(), values.std(ddof=1) * np.sqrt(1 + 1 / 5))
+    assert found.prediction(0.95) == pytest.approx(student.interval(0.95), abs=0.01)
+
+
+@pytest.mark.parametrize("groups", [6, 20])
+def test_a_prediction_interval_covers_where_noise_can_hide_the_differences(groups):
+    random = np.random.default_rng(0)
+    se = np.linspace(0.7, 1.4, groups)
+    errors, covered = se[:, None] * random.normal(size=(groups, 1000)), []
+    for _ in range(600):
+        found = Heterogeneity.of(random.normal(0, np.hypot(1, se)), errors)
+        covered.append(np.diff(norm.cdf(found.prediction(0.95))))
+    assert 0.925 <= np.mean(covered) <= 0.98
 
 
 def test_heterogeneity_is_found_only_where_it_is(report):

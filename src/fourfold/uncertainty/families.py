@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from math import isfinite, nan, sqrt
 
 import numpy as np
-from scipy.special import chdtrc, expit, logit, stdtr
+from scipy.special import chdtrc, chdtri, expit, logit, ndtr, stdtr
 
 from fourfold.core.arrays import Floats
 from fourfold.uncertainty.spread import NEGLIGIBLE, Spread, critical_value, without_variation
+
+_EVENLY = (np.arange(400) + 0.5) / 400
 
 
 @dataclass(frozen=True)
@@ -91,16 +93,20 @@ class Heterogeneity:
         The standard deviation of the true values, and its share of all the variance.
     p_value
         Of Cochran's test that the true values are equal.
-    mean, mean_se, count
-        Their mean, its standard error, and how many they are.
+    mean, noise, count
+        Their mean, its standard error from sampling within the groups, and how many they are.
+    strays
+        What the true differences add to the variance of one more value about `mean`, under each
+        of some equally plausible values of `tau`.
     """
 
     tau: float
     i_squared: float
     p_value: float
     mean: float
-    mean_se: float
+    noise: float
     count: int
+    strays: Floats
 
     @classmethod
     def of(cls, values: Floats, errors: Floats) -> "Heterogeneity":
@@ -117,19 +123,37 @@ class Heterogeneity:
 
         q, by_chance = float(cochran(values)), cochran(errors)
         excess = max(q - by_chance.mean(), 0)
-        between = excess / (weights.sum() - weights @ weights / weights.sum())
+        growth = weights.sum() - weights @ weights / weights.sum()
+        between = excess / growth
         unit = by_chance.var() / (2 * by_chance.mean()) if by_chance.mean() > NEGLIGIBLE else nan
         shares = 1 / (variances + between) / (1 / (variances + between)).sum()
+        # Q is about its own mean times a chi-squared over its degrees of freedom.
+        freedom = by_chance.mean() / unit
+        means = q * freedom / chdtri(freedom, _EVENLY)
+        plausible = np.fmax(means - by_chance.mean(), 0) / growth
         return cls(
             tau=sqrt(between),
             i_squared=float(excess / q) if excess else 0.0,
-            p_value=float(chdtrc(by_chance.mean() / unit, q / unit)) if isfinite(unit) else nan,
+            p_value=float(chdtrc(freedom, q / unit)) if isfinite(unit) else nan,
             mean=float(shares @ values),
-            mean_se=sqrt(np.square(shares @ errors).mean() + between * shares @ shares),
+            noise=sqrt(np.square(shares @ errors).mean()),
             count=len(values),
+            strays=plausible * (1 + shares @ shares),
         )
 
     def prediction(self, level: float) -> Floats:
-        """Limits for the true value in one more group (Higgins et al. 2009). It takes three."""
-        half = critical_value(level, self.count - 2) * sqrt(self.tau**2 + self.mean_se**2)
+        """Limits for the true value in one more group.
+
+        Noise often makes `tau` 0 when it is not, so the limits are averaged over the values that
+        it might have, in the manner of Nagashima, Noma and Furukawa (2019).
+        """
+        from scipy.optimize import brentq
+
+        noise = self.noise * critical_value(level, self.count - 1) / critical_value(level)
+        spreads = np.sqrt(self.strays + noise**2)
+
+        def shortfall(half: float) -> float:
+            return float(2 * ndtr(-half / spreads).mean()) - (1 - level)
+
+        half = brentq(shortfall, 0, 10 * spreads.max()) if spreads.min() > 0 else nan
         return np.array([self.mean - half, self.mean + half])

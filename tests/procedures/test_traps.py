@@ -138,3 +138,12 @@ def test_average_precision_is_not_inflated_by_small_folds():
     report = ff.validate(Centroids(), *binary(), folds=10, metrics="average_precision")
     pooled = average_precision_score(report.predictions["outcome"], report.predictions["score"])
     assert report.estimate("average_precision").value == pytest.approx(pooled)
+
+
+@pytest.mark.parametrize(("rarest", "raised"), [(12, True), (50, False)])
+def test_a_rare_class_is_named(rarest, raised):
+    y = np.repeat(["a", "b", "rare"], [60, 60, rarest])
+    features = np.random.default_rng(0).normal(size=(len(y), 2))
+    report = ff.validate(LogisticRegression(), features, y, folds=3, repeats=1, metrics="accuracy")
+    said = [finding.message for finding in report.findings if finding.code == "few_events"]
+    assert ["'rare' (12)" in message for message in said] == [True] * raised

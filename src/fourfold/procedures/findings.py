@@ -8,7 +8,9 @@ from math import isfinite
 import numpy as np
 
 from fourfold.core.records import Estimate, Finding
+from fourfold.core.sample import effective_count
 from fourfold.evaluations.findings import ENOUGH_CLUSTERS, Check, Passed, size_checks
+from fourfold.evaluations.multiclass.findings import cases_check
 from fourfold.procedures.fitting import MOST_FAILED, Fit
 from fourfold.procedures.problem import Problem
 from fourfold.procedures.trial import Trial
@@ -51,7 +53,12 @@ def problem_checks(problem: Problem) -> Iterator[Check]:
     if problem.task == "binary":
         events = problem.outcome == 1
         yield from size_checks(events, problem.weight, problem.cluster, group={})
-    elif problem.cluster is not None and problem.groups < ENOUGH_CLUSTERS:
+        return
+    if problem.task == "classes":
+        codes = range(len(problem.labels))
+        cases = [effective_count(problem.weight[problem.outcome == code]) for code in codes]
+        yield cases_check(np.array(cases), problem.labels, group={})
+    if problem.cluster is not None and problem.groups < ENOUGH_CLUSTERS:
         yield Finding(
             code="few_clusters",
             message=f"The intervals rest on {problem.groups} clusters, and may be too narrow.",

@@ -15,12 +15,13 @@ from fourfold.core.limits import require_within
 from fourfold.core.records import Curve, Estimate
 from fourfold.evaluations.calls import call_text
 from fourfold.evaluations.findings import sort_checks, undefined_findings
+from fourfold.evaluations.options import options_of
 from fourfold.procedures import splits
 from fourfold.procedures.comparison import bounded
 from fourfold.procedures.findings import fit_checks, problem_checks
 from fourfold.procedures.fitting import Fit, Procedure, fit_all, require_some_fit, too_many_failed
 from fourfold.procedures.quantities import Quantity
-from fourfold.procedures.request import Request, Scoring, named_estimators, options_of, problem_of
+from fourfold.procedures.request import Request, Scoring, named_estimators, problem_of
 from fourfold.procedures.results import settings_of
 from fourfold.procedures.schemes import Resampling, Scheme
 from fourfold.procedures.series import HeldOut, Series, mean_of_known

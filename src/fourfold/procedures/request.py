@@ -1,16 +1,16 @@
 """The models and metrics that were asked for, checked against each other and the problem."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 from sklearn.base import clone, is_classifier, is_regressor
 
 from fourfold.core import checks
 from fourfold.core.errors import InputError, listed
 from fourfold.core.limits import require_within
-from fourfold.evaluations.options import Options
+from fourfold.evaluations.options import Options, options_of
 from fourfold.metrics.catalog import CATALOG
 from fourfold.procedures.bootstrap import require_632_plus, takes_632_plus
 from fourfold.procedures.fitting import Procedure
@@ -26,23 +26,12 @@ from fourfold.procedures.scoring import Yardstick
 from fourfold.rules.goals import Goal
 from fourfold.rules.recipe import Recipe
 
-if TYPE_CHECKING:
-    from _typeshed import DataclassInstance
-
 _METHODS = {"probability": "predict_proba", "margin": "decision_function", "called": "predict"}
 _ADDED_BY = {
     "max_fpr": "partial_auroc",
     "f_beta": "f_beta",
     "benefit": "expected_utility",
 }
-
-
-Some = TypeVar("Some", bound="DataclassInstance")
-
-
-def options_of(kind: type[Some], given: Mapping[str, Any]) -> Some:
-    """A record of options, from those of a call's keywords that have its fields' names."""
-    return kind(**{part.name: given[part.name] for part in fields(kind) if part.name in given})
 
 
 def problem_of(estimators: Mapping[str, Any], X: Any, y: Any, given: Mapping[str, Any]) -> Problem:

@@ -11,17 +11,17 @@ import polars as pl
 from fourfold.core import checks
 from fourfold.core.errors import InputError, listed
 from fourfold.core.records import Finding
-from fourfold.core.saving import replacing, require_writable
+from fourfold.evaluations.options import options_of
 from fourfold.inputs.numbers import is_mostly_numbers
 from fourfold.inputs.table import Table, read_table
 from fourfold.metrics.regression import REGRESSION_CATALOG
 from fourfold.procedures.pipelines import READY, imported, ready_pipeline
 from fourfold.procedures.problem import Columns, read_problem
-from fourfold.procedures.request import Request, Scoring, classifies, named_estimators, options_of
+from fourfold.procedures.request import Request, Scoring, classifies, named_estimators
 from fourfold.procedures.results import Validation, gates_of, report_of
 from fourfold.procedures.schemes import Resampling, Scheme
 from fourfold.procedures.trial import run
-from fourfold.render.frame import inert_csv
+from fourfold.render.frame import require_table_target, save_table
 
 _MOST_CODED_CLASSES = 10
 _ENOUGH_TO_SUSPECT = 20
@@ -43,7 +43,7 @@ def validate_table(
     plan, scoring = options_of(Scheme, given), options_of(Scoring, given)
     columns, gates = options_of(Columns, given), gates_of(given)
     if predictions:
-        _require_table_target(predictions, data)
+        require_table_target(predictions, inputs=[data])
     if twice := [name for name in model if model.count(name) > 1]:
         raise InputError(f"The model {twice[0]!r} is given twice.", remedy="Give it once.")
     own = {name: imported(name) for name in model if name not in READY}
@@ -62,7 +62,7 @@ def validate_table(
     request = Request(estimators, problem, scoring, plus=plan.name == "632+")
     report = report_of(run(request, Resampling(plan, problem), jobs=jobs), gates, command="")
     if predictions:
-        _write(report.predictions, predictions)
+        save_table(report.predictions, predictions)
     return replace(report, inputs=(table.path.absolute(),) if table.path else ())
 
 
@@ -137,17 +137,3 @@ def _numbers_the_rows(column: pl.Series) -> bool:
         return True
     values = column.to_numpy()
     return bool((values % 1 == 0).all() and np.ptp(values) < 3 * len(values))
-
-
-def _require_table_target(path: Path, data: str) -> None:
-    if path.suffix.lower() not in (".csv", ".parquet"):
-        raise InputError(f"--predictions is {path}.", remedy="End the name in .csv or .parquet.")
-    require_writable(path, inputs=[data])
-
-
-def _write(frame: pl.DataFrame, path: Path) -> None:
-    with replacing(path) as scratch:
-        if path.suffix.lower() == ".parquet":
-            frame.write_parquet(scratch)
-        else:
-            scratch.write_bytes(inert_csv(frame).encode())

@@ -5,7 +5,8 @@ from typing import Any
 
 from fourfold.evaluations.calls import call_text
 from fourfold.evaluations.gates import Texts
-from fourfold.procedures.request import Request, Scoring, named_estimators, options_of, problem_of
+from fourfold.evaluations.options import options_of
+from fourfold.procedures.request import Request, Scoring, named_estimators, problem_of
 from fourfold.procedures.results import Validation, gates_of, report_of
 from fourfold.procedures.schemes import Resampling, Scheme
 from fourfold.procedures.trial import run

@@ -17,7 +17,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenarios", nargs="*", metavar="SCENARIO", help=", ".join(SCENARIOS))
     parser.add_argument("--runs", type=int, default=1000)
-    parser.add_argument("--reruns", type=int, default=10_000, help="for cells that stray")
+    parser.add_argument(
+        "--reruns", type=int, default=10_000, help="for cells that may stray by chance"
+    )
     parser.add_argument("--processes", type=int, default=1, help="0 only reads what is kept")
     parser.add_argument("--folder", type=Path, default=Path("out/coverage"))
     options = parser.parse_args()

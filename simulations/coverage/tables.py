@@ -1,7 +1,7 @@
 """The counts as Markdown: a summary by scenario and family, then every cell that strays."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from math import isnan
 
 from fourfold.metrics.catalog import CATALOG
@@ -48,7 +48,7 @@ def _by_scenario(cells: Sequence[Cell]) -> str:
     names = list(dict.fromkeys(cell.scenario.name for cell in cells))
     lines = [
         [band, *(_span([cell for cell in own if cell.scenario.name == name]) for name in names)]
-        for band, own in _grouped(cells, lambda cell: cell.key.metric.split(":")[0]).items()
+        for band, own in _grouped(cells, _kind).items()
     ]
     return _table(["Curve", *names], lines)
 
@@ -57,7 +57,7 @@ def _derived(cells: Sequence[Cell]) -> str:
     lines = [
         [name, row, _span(alike), _size(alike)]
         for name, own in _grouped(cells, lambda cell: cell.scenario.name).items()
-        for row, alike in _grouped(own, lambda cell: cell.key.metric.split(":")[0]).items()
+        for row, alike in _grouped(own, _kind).items()
     ]
     return _table(["Scenario", "Rows", "Coverage", "Tests"], lines)
 
@@ -80,8 +80,21 @@ def _strays(cells: Sequence[Cell]) -> str:
     lines = []
     for name, own in _grouped(cells, lambda cell: cell.scenario.name).items():
         for runs, alike in _grouped(own, lambda cell: f"{cell.count['runs']:,}").items():
-            lines.append([name, runs, "; ".join(f"{_named(cell)} {cell.fault}" for cell in alike)])
+            lines.append([name, runs, "; ".join(_faults(alike))])
     return _table(["Scenario", "Runs", "Cells"], lines)
+
+
+def _faults(cells: Sequence[Cell]) -> Iterator[str]:
+    """Several cells of one kind that are merely too wide are named together."""
+    for kind, own in _grouped(cells, _kind).items():
+        if len(own) > 1 and all(cell.held and cell.coverage > HIGHEST for cell in own):
+            yield f"{len(own)} of `{kind}` covered {_span(own)}%"
+        else:
+            yield from (f"{_named(cell)} {cell.fault}" for cell in own)
+
+
+def _kind(cell: Cell) -> str:
+    return cell.key.metric.split(":")[0]
 
 
 def _totals(cells: Sequence[Cell]) -> str:

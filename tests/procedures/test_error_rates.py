@@ -6,15 +6,8 @@ from dataclasses import replace
 import pytest
 from scipy import stats
 
-from simulations.validation import (
-    HIGHEST,
-    LOWEST,
-    MOST_REJECTED,
-    SCENARIOS,
-    faults,
-    tally,
-    truth,
-)
+from simulations.validation.scenarios import SCENARIOS
+from simulations.validation.tally import HIGHEST, LOWEST, MOST_REJECTED, faults, tally
 
 RUNS = 150
 NAMED = {scenario.title: scenario for scenario in SCENARIOS}
@@ -27,13 +20,13 @@ NAMED = {scenario.title: scenario for scenario in SCENARIOS}
         ("5-fold, threshold 0.1 | discriminant, 10% positive", "specificity"),
         ("5 x 5-fold | 5 neighbours", "auroc"),
         ("5x2cv | 5 neighbours", "auroc"),
+        ("5 x 5-fold | underconfident", "brier"),
         ("632 | least squares", "mse"),
     ],
 )
 def test_intervals_cover_and_tests_hold_their_level(title, metric):
     scenario = replace(NAMED[title], chosen=(metric,))
-    true = truth(scenario.population, scenario.metrics, scenario.threshold, fits=60)
-    count = tally(scenario, RUNS, true)[metric]
+    count = tally(scenario, RUNS, scenario.truths(fits=60))[metric]
     assert count["given"] == 2 * RUNS
     assert stats.binom.ppf(0.05, 2 * RUNS, LOWEST) <= count["covered"]
     assert count["covered"] <= stats.binom.ppf(0.95, 2 * RUNS, HIGHEST)

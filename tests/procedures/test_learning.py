@@ -31,10 +31,12 @@ def test_the_whole_training_set_gives_validates_figure():
     assert (point.value, point.low) == pytest.approx((whole.value, whole.low))
 
 
-def test_one_repeat_takes_nadeau_and_bengios_variance_in_full():
-    point = ff.learning_curve(Centroids(), X, Y, sizes=[1.0]).estimate("auroc", group={"size": 80})
+def test_one_repeat_holds_nadeau_and_bengios_variance_to_the_points_own_gap():
+    curve = ff.learning_curve(Centroids(), X, Y, sizes=[1.0])
+    point = curve.estimate("auroc", group={"size": 80})
+    gap = curve.estimate("auroc", group={"size": 80, **APPARENT}).value - point.value
     folds = ff.validate(Centroids(), X, Y).curves[0].columns["auroc"]
-    expected = np.mean(folds), np.std(folds, ddof=1) * np.sqrt(1 / 5 + 1 / 4)
+    expected = np.mean(folds), np.sqrt(np.var(folds, ddof=1) / 5 + gap**2 / 2)
     assert (point.value, point.se) == pytest.approx(expected)
 
 

@@ -91,14 +91,15 @@ def bootstrap_series(
         values = [_plus(held, whole, *figures) for figures in each]
     skipped = np.isnan(counted[[forecast is not None for forecast in forecasts]]).sum(axis=0)
     found = [Series(v, p, skipped=int(s)) for v, p, s in zip(values, parts.T, skipped, strict=True)]
-    return held.with_mix(found, left_out, quantities)
+    return held.with_hidden_parts(found, left_out, quantities)
 
 
 def _out_of_bag(
     held: HeldOut, left_out: Forecasts, quantities: Sequence[Quantity], parts: Floats
 ) -> list[float]:
-    """A loss is averaged within each row and then over rows; anything else, over resamples."""
+    """A loss is averaged within each row and then over rows; most else, over resamples."""
     values = dict(zip(quantities, map(mean_of_known, parts.T), strict=True))
+    values |= held.ratios(left_out, quantities)
     losses = [quantity for quantity in quantities if quantity.is_pointwise]
     weight = held.resampling.problem.weight
     made = [forecast for forecast in left_out if forecast and weight[forecast.rows].any()]

@@ -9,13 +9,17 @@ import numpy as np
 
 from fourfold.core.records import Estimate, Finding
 from fourfold.core.sample import effective_count
-from fourfold.evaluations.findings import ENOUGH_CLUSTERS, Check, Passed, size_checks
+from fourfold.evaluations.findings import ENOUGH_CLUSTERS, ENOUGH_EVENTS, Check, Passed, size_checks
 from fourfold.evaluations.multiclass.findings import cases_check
 from fourfold.procedures.fitting import MOST_FAILED, Fit
 from fourfold.procedures.problem import Problem
+from fourfold.procedures.residuals import large_errors
+from fourfold.procedures.scoring import Forecast
 from fourfold.procedures.trial import Trial
 from fourfold.procedures.variance import standard_error
 from fourfold.uncertainty.spread import Spread
+
+_HEAVY_TAILED = 1 / 6  # Of the rows, which is half of what normal errors rest on.
 
 
 def trial_checks(trial: Trial) -> Iterator[Check]:
@@ -26,6 +30,8 @@ def trial_checks(trial: Trial) -> Iterator[Check]:
         yield from fit_checks(name, fits.each)
         if trial.resampling.scheme.name in ("optimism", "632"):
             yield _optimism_check(trial, name)
+        if any(q.family == "regression" and q.metric.name != "mae" for q in trial.series[name]):
+            yield from _tail_checks(trial, name)
         forecast = next(fit.forecast for fit in fits.main if fit.forecast)
         if forecast.probability is None and forecast.margin is not None:
             yield Finding(
@@ -106,6 +112,20 @@ def _separation(name: str, count: str, *, free: bool) -> Finding:
         message=f"In {count}, the features separate the outcomes. {result}",
         remedy="Check that no feature gives the outcome away. If none does, tune a penalty.",
     )
+
+
+def _tail_checks(trial: Trial, name: str) -> Iterator[Check]:
+    pairs = zip(trial.fits[name].main, trial.resampling.splits, strict=True)
+    pool = Forecast.joined([fit.forecast.at(split.test) for fit, split in pairs if fit.forecast])
+    count, share = large_errors(trial.request.problem, pool)
+    if 0 < count < ENOUGH_EVENTS and share < _HEAVY_TAILED:
+        yield Finding(
+            code="few_events",
+            model=name,
+            message=f"A few large errors make most of the squared error of {name}: it rests on "
+            f"about {count:.0f} of the rows. Its intervals may cover less often than they claim.",
+            remedy="Check the largest errors. Judge by mae, or predict the outcome's logarithm.",
+        )
 
 
 def _split_checks(trial: Trial) -> Iterator[Check]:

@@ -17,7 +17,6 @@ from fourfold.evaluations.calls import call_text
 from fourfold.evaluations.findings import sort_checks, undefined_findings
 from fourfold.evaluations.options import options_of
 from fourfold.procedures import splits
-from fourfold.procedures.comparison import bounded
 from fourfold.procedures.findings import fit_checks, problem_checks
 from fourfold.procedures.fitting import Fit, Procedure, fit_all, require_some_fit, too_many_failed
 from fourfold.procedures.quantities import Quantity
@@ -27,7 +26,7 @@ from fourfold.procedures.schemes import Resampling, Scheme
 from fourfold.procedures.series import HeldOut, Series, mean_of_known
 from fourfold.procedures.splits import Split
 from fourfold.procedures.trial import APPARENT, row_of
-from fourfold.procedures.variance import spread_of
+from fourfold.procedures.variance import own_limits, spread_of
 from fourfold.report import Report
 from fourfold.uncertainty.spread import Spread
 
@@ -142,12 +141,13 @@ class _Point:
         apparent = self.held.scores([None] if reason else seen, quantities).T
         group = {"size": str(self.size), **self.setting}
         for quantity, series, own in zip(quantities, found, apparent, strict=True):
-            metric, at = quantity.metric, self.held.yardstick.at
-            spread = spread_of(self.held, quantity, series)
-            spread = bounded(spread, series.value, metric.low, metric.high)
+            at, on_own_rows = self.held.yardstick.at, mean_of_known(own)
+            with_gap = replace(series, gap=abs(on_own_rows - series.unseen))
+            spread = spread_of(self.held, quantity, with_gap)
+            spread = own_limits(spread, series.value, quantity, series)
             for value, around, where in (
                 (series.value, spread, group),
-                (mean_of_known(own), Spread(), group | APPARENT),
+                (on_own_rows, Spread(), group | APPARENT),
             ):
                 yield row_of(quantity, self.model, value, around, at=at, group=where, reason=reason)
 

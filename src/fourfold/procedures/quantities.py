@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from math import inf
 from typing import Literal
 
 from fourfold.core.errors import InputError, listed, suggestion
@@ -14,6 +15,7 @@ from fourfold.procedures.problem import Problem, require_positive_class
 
 _BY_ROW = ("brier", "log_loss", "accuracy", "zero_one_loss", "mse", "mae")
 _MARGINS = ("hinge_loss", "logistic_loss", "squared_loss")
+_OF_PROBABILITIES = ("brier", "log_loss", "brier_skill", "normalized_entropy")
 _EITHER_WAY = (
     *_BY_ROW,
     *_MARGINS,
@@ -65,6 +67,17 @@ class Quantity:
         return self.metric.name in (*_BY_ROW, *_MARGINS)
 
     @property
+    def is_loss(self) -> bool:
+        """Whether it says how far predicted numbers or probabilities lie from the outcomes."""
+        return self.family == "regression" or self.metric.name in _OF_PROBABILITIES
+
+    @property
+    def is_ratio(self) -> bool:
+        """Whether it is a ratio of the calls' cells that has no ceiling."""
+        unbounded = self.metric.low >= 0 and self.metric.high == inf
+        return self.metric.needs_rule and unbounded and not self.is_descriptive
+
+    @property
     def is_auroc(self) -> bool:
         return self.metric.name.startswith("auroc")
 
@@ -84,8 +97,9 @@ class Quantity:
 
     @property
     def is_pooled(self) -> bool:
-        """Whether the small size of a fold would distort it: counts, bins and calibration fits."""
-        return not self.ranks and (self.is_descriptive or "fits" in self.metric.needs)
+        """Whether the small size of a fold would distort it: counts, bins, ratios and fits."""
+        fitted = "fits" in self.metric.needs
+        return not self.ranks and (self.is_descriptive or self.is_ratio or fitted)
 
 
 def quantities_of(names: Sequence[str], problem: Problem) -> list[Quantity]:

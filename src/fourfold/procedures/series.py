@@ -11,6 +11,7 @@ from fourfold.core.arrays import Floats, ratio
 from fourfold.procedures import splits
 from fourfold.procedures.class_mix import ClassMix, MixEffect
 from fourfold.procedures.quantities import Quantity
+from fourfold.procedures.residuals import sway, unseen_error
 from fourfold.procedures.schemes import Resampling
 from fourfold.procedures.scoring import Forecast, Yardstick
 
@@ -32,6 +33,10 @@ class Series:
         How the figure hangs on the mix of classes.
     gap
         How far the apparent figure lies from the held-out one, if that is known.
+    sway
+        The least that the fits add to its variance, as a multiple of what the rows do.
+    unseen_error
+        How far it would rise with one more error like the worst.
     skipped
         Held-out sets that had no value, and so are not in the figure.
     """
@@ -40,6 +45,8 @@ class Series:
     parts: Floats = field(default_factory=lambda: np.empty(0))
     mix: MixEffect = field(default_factory=MixEffect)
     gap: float = inf
+    sway: float = 0.0
+    unseen_error: float = 0.0
     skipped: int = 0
     pooled: bool = False
 
@@ -55,7 +62,8 @@ class Series:
             parts = self.parts - other.parts
         # Two models may overfit equally and yet in unlike ways, so their gaps do not cancel.
         gap = hypot(self.gap, other.gap)
-        return Series(self.value - other.value, parts, self.mix - other.mix, gap)
+        larger = max(self.sway, other.sway)
+        return Series(self.value - other.value, parts, self.mix - other.mix, gap, larger)
 
 
 def mean_of_known(values: Floats) -> float:
@@ -91,7 +99,7 @@ class HeldOut:
         """
         if self.resampling.is_one_pool:
             pooled = self._pooled([self._blocks(forecasts)], quantities)
-            return self.with_mix(pooled, forecasts, quantities)
+            return self.with_hidden_parts(pooled, forecasts, quantities)
         fitted = np.array([forecast is not None for forecast in forecasts])
         apart = [quantity for quantity in quantities if not self._pools(quantity)]
         found = {}
@@ -101,19 +109,33 @@ class HeldOut:
                 found[quantity] = Series(mean_of_known(parts), parts, skipped=skipped)
         rest = [quantity for quantity in quantities if quantity not in found]
         found |= dict(zip(rest, self._pooled(self._by_repeat(forecasts), rest), strict=True))
-        return self.with_mix([found[each] for each in quantities], forecasts, quantities)
+        return self.with_hidden_parts([found[each] for each in quantities], forecasts, quantities)
 
-    def with_mix(
+    def with_hidden_parts(
         self, found: Sequence[Series], forecasts: Forecasts, quantities: Sequence[Quantity]
     ) -> list[Series]:
-        """Add the effects of the class mix, from just enough held-out sets to cover the rows."""
+        """Add what scores do not show. Most of it needs only enough sets to cover the rows."""
         made = [forecast for forecast in forecasts if forecast]
         if not made or self.resampling.scheme.interval == "none":
             return list(found)
         rows = np.cumsum([len(forecast.rows) for forecast in made])
         pool = Forecast.joined(made[: rows.searchsorted(self.resampling.problem.rows) + 1])
-        pairs = zip(found, self.mix.effects(pool, quantities), strict=True)
-        return [replace(series, mix=effect) for series, effect in pairs]
+        effects, every = self.mix.effects(pool, quantities), Forecast.joined(made)
+        return [
+            replace(
+                series,
+                mix=effect,
+                sway=sway(self.resampling.problem, every, quantity),
+                unseen_error=unseen_error(self.yardstick, pool, quantity),
+            )
+            for quantity, series, effect in zip(quantities, found, effects, strict=True)
+        ]
+
+    def ratios(self, forecasts: Forecasts, quantities: Sequence[Quantity]) -> dict[Quantity, float]:
+        """Those that are ratios, from one table of all the calls. A mean of ratios runs high."""
+        ratios = [quantity for quantity in quantities if quantity.is_ratio]
+        values = self.scores([_joined(forecasts)], ratios)[0].tolist() if ratios else []
+        return dict(zip(ratios, values, strict=True))
 
     def _pools(self, quantity: Quantity) -> bool:
         """A fold's few positives inflate its precision area. Stratified fits can rank together."""
@@ -142,8 +164,10 @@ class HeldOut:
         parts = np.concatenate(
             [self._pseudo_values(*each, quantities) for each in zip(repeats, wholes, strict=True)]
         )
-        pairs = zip(wholes.T, parts.T, strict=True)
-        return [Series(mean_of_known(whole), own, pooled=True) for whole, own in pairs]
+        values = dict(zip(quantities, map(mean_of_known, wholes.T), strict=True))
+        values |= self.ratios([each for sets in repeats for each in sets], quantities)
+        pairs = zip(quantities, parts.T, strict=True)
+        return [Series(values[quantity], own, pooled=True) for quantity, own in pairs]
 
     def _pseudo_values(
         self, sets: Forecasts, whole: Floats, quantities: Sequence[Quantity]

@@ -11,7 +11,7 @@ from fourfold.core.errors import InputError
 from fourfold.core.records import INFINITE, Estimate, Group
 from fourfold.procedures import splits
 from fourfold.procedures.bootstrap import bootstrap_series
-from fourfold.procedures.comparison import bounded, holm
+from fourfold.procedures.comparison import holm
 from fourfold.procedures.fitting import Fit, fit_all, require_some_fit, too_many_failed
 from fourfold.procedures.nested import NestedLosses, pair_splits
 from fourfold.procedures.quantities import Quantity, quantities_of
@@ -20,7 +20,7 @@ from fourfold.procedures.schemes import BOOTSTRAPS, Resampling
 from fourfold.procedures.scoring import Forecast
 from fourfold.procedures.series import HeldOut, Series, mean_of_known
 from fourfold.procedures.splits import Split
-from fourfold.procedures.variance import spread_of
+from fourfold.procedures.variance import own_limits, spread_of
 from fourfold.uncertainty.spread import Spread
 
 APPARENT = {"sample": "apparent"}
@@ -169,7 +169,7 @@ class Trial:
             if nested := self._nested(name, quantity):
                 value, spread = nested.estimate()
                 value = min(max(value, metric.low), metric.high)
-            spread = bounded(spread, value, metric.low, metric.high)
+            spread = own_limits(spread, value, quantity, series)
             left_out = sum(fit.forecast is None for fit in fits.main) + series.skipped
             if left_out and not spread.note:
                 total = len(fits.main)

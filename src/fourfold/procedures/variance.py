@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fourfold.core.arrays import Floats
-from fourfold.procedures.comparison import student
+from fourfold.procedures.comparison import bounded, student
 from fourfold.procedures.quantities import Quantity
 from fourfold.procedures.schemes import BOOTSTRAPS, Resampling
 from fourfold.procedures.series import HeldOut, Series
@@ -35,17 +35,18 @@ class Variance(NamedTuple):
         return Variance(total, 1 / shares)
 
 
-def of_disjoint_sets(scores: Floats, *, overlap: float, gap: float) -> Variance:
+def of_disjoint_sets(scores: Floats, *, overlap: float, gap: float, sway: float = 0) -> Variance:
     """Nadeau and Bengio's (2003) variance, with its hidden part held to half the squared `gap`.
 
     For a smooth fit with p like parameters, the gap between the apparent and held-out figures is a
     sum of p terms, and the hidden part is the sum of their squares: gap² / p. Few fits have p < 2.
     """
     between = float(scores.var(ddof=1))
-    return Variance(between / len(scores) + min(overlap * between, gap**2 / 2), len(scores) - 1)
+    rows, hidden = between / len(scores), min(overlap * between, gap**2 / 2)
+    return Variance(rows + max(hidden, sway * rows), len(scores) - 1)
 
 
-def of_repeats(scores: Floats, *, loose_cut: bool = False) -> Variance:
+def of_repeats(scores: Floats, *, loose_cut: bool = False, sway: float = 0) -> Variance:
     """For `scores` of repeats by folds, where the hidden part can be measured.
 
     Every repeat scores the same rows, so repeats differ only through which pairs of rows share a
@@ -61,17 +62,17 @@ def of_repeats(scores: Floats, *, loose_cut: bool = False) -> Variance:
     factor = folds**2 / (2 * folds - 2) - (1 - 1 / repeats)
     total = within.plus(Variance(factor * float(scores.mean(axis=1).var(ddof=1)), repeats - 1))
     # Both terms come from the same few scores, and Satterthwaite's count then runs high.
-    return total._replace(freedom=min(total.freedom, within.freedom))
+    return Variance(max(total.value, (1 + sway) * rows), min(total.freedom, within.freedom))
 
 
-def of_overlapping_sets(scores: Floats, *, overlap: float, gap: float) -> Variance:
+def of_overlapping_sets(scores: Floats, *, overlap: float, gap: float, sway: float = 0) -> Variance:
     """Nadeau and Bengio's variance, which here is just that of the rows, and a share of the `gap`.
 
     The truth may lie anywhere from the held-out figure to 36.8% of the way to the apparent one
     (Efron 1983). The mean square of such an error is added, up to the variance of the rows.
     """
     between = float(scores.var(ddof=1))
-    hidden = min(overlap * between, (0.368 * gap) ** 2 / 3)
+    hidden = max(min(overlap * between, (0.368 * gap) ** 2 / 3), sway * overlap * between)
     return Variance((1 / len(scores) + overlap) * between + hidden, len(scores) - 1)
 
 
@@ -84,6 +85,8 @@ def spread_of(held: HeldOut, quantity: Quantity, series: Series) -> Spread:
         return Spread() if quantity.reads == "called" else _BIASED
     variance, method = _variance(held.resampling, series)
     if variance is None:
+        if np.isinf(series.parts).any():
+            return Spread(method=method, note="No interval: some held-out sets make it infinite.")
         return too_few("held-out sets with a value", method=method)
     mix = held.mix.unseen_variance(series.mix)
     if scheme.name in BOOTSTRAPS:
@@ -97,6 +100,12 @@ def spread_of(held: HeldOut, quantity: Quantity, series: Series) -> Spread:
     )
 
 
+def own_limits(spread: Spread, value: float, quantity: Quantity, series: Series) -> Spread:
+    """One model's interval: within the metric's range, and with room for an unseen error."""
+    spread = bounded(spread, value, quantity.metric.low, quantity.metric.high)
+    return spread._replace(high=spread.high + series.unseen_error)
+
+
 def standard_error(resampling: Resampling, series: Series) -> float:
     """What the held-out scores alone give, even when no interval is wanted."""
     variance, _ = _variance(resampling, series)
@@ -107,22 +116,23 @@ def _variance(resampling: Resampling, series: Series) -> tuple[Variance | None, 
     scores = series.parts[np.isfinite(series.parts)]
     whole, overlap = len(scores) == len(series.parts), resampling.overlap
     # Calls hang on a cut that the training rows decide. The gap does not show how far it moves.
-    loose_cut = series.mix.loose_cut
+    loose_cut, sway = series.mix.loose_cut, series.sway
     gap = inf if loose_cut or isnan(series.gap) else series.gap
     method = "out_of_bag_t" if resampling.scheme.name in BOOTSTRAPS else "corrected_t"
     method = "jackknife" if len(resampling.splits) == 1 else method
-    if len(scores) < 2 or (resampling.is_one_pool and not whole):
+    # Without the sets that make a ratio infinite, the rest would seem to agree.
+    if len(scores) < 2 or np.isinf(series.parts).any() or (resampling.is_one_pool and not whole):
         return None, method
     if resampling.is_one_pool:
         # The blocks stand in for folds, unless they all come from one fit.
-        overlap = 0 if method == "jackknife" else 1 / (len(scores) - 1)
+        overlap, sway = (0, 0) if method == "jackknife" else (1 / (len(scores) - 1), sway)
     elif whole and resampling.partitions > 1:
         by_repeat = scores.reshape(resampling.partitions, -1)
-        return of_repeats(by_repeat, loose_cut=loose_cut), "repeated_t"
+        return of_repeats(by_repeat, loose_cut=loose_cut, sway=sway), "repeated_t"
     elif resampling.splits[-1].repeat:
-        return of_overlapping_sets(scores, overlap=overlap, gap=gap), method
+        return of_overlapping_sets(scores, overlap=overlap, gap=gap, sway=sway), method
     elif resampling.timeline:
         # No two rows are each trained on when the other is scored. What is left is the bias of
         # training on about half the rows, which is a third of the gap.
         gap /= 3
-    return of_disjoint_sets(scores, overlap=overlap, gap=gap), method
+    return of_disjoint_sets(scores, overlap=overlap, gap=gap, sway=sway), method

@@ -1,0 +1,21 @@
+"""Run as `python -m simulations.validation [RUNS] [WORD ...]`. Words pick scenarios by name."""
+
+import sys
+
+from threadpoolctl import threadpool_limits
+
+from simulations.validation.scenarios import SCENARIOS
+from simulations.validation.tally import line, tally
+
+
+def main(runs: str = "1000", *words: str) -> None:
+    print("| Scheme | Learner | Covered, % | False positives, % | Naive t, % | Misses |")
+    print("|---|---|--:|--:|--:|---|")
+    for scenario in SCENARIOS:
+        if not words or any(word in scenario.title for word in words):
+            print(line(scenario, tally(scenario, int(runs), scenario.truths())), flush=True)
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        main(*sys.argv[1:])

@@ -70,3 +70,16 @@ def test_a_few_large_errors_are_warned_of():
     y[7] += 30
     assert "few_events" in codes(ff.validate(LinearRegression(), X, y))
     assert "few_events" not in codes(ff.validate(LinearRegression(), X, y, metrics="mae"))
+
+
+def test_a_learner_that_diverges_has_failed():
+    X, y = numbers()
+    with pytest.raises(ff.InputError, match=r"Every fit .* failed.* beyond 1e\+50"):
+        ff.validate(DummyRegressor(strategy="constant", constant=1e90), X, y)
+
+
+def test_outcomes_too_large_for_a_variance_are_refused():
+    X, y = numbers()
+    assert ff.validate(LinearRegression(), X, 1e48 * y).estimate("mse").se > 0
+    with pytest.raises(ff.InputError, match=r"beyond 1e\+50"):
+        ff.validate(LinearRegression(), X, 1e80 * y)

@@ -36,8 +36,12 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     --------
     >>> suggestion("deid", ["died", "sex"])
     "Did you mean 'died'?"
+    >>> suggestion("died, sex", ["died", "sex"])
+    'Give each name on its own: repeat the option, or in Python pass a list.'
     """
     by_folded = {choice.casefold(): choice for choice in known}
+    if "," in name and all(part.strip() in by_folded for part in name.casefold().split(",")):
+        return "Give each name on its own: repeat the option, or in Python pass a list."
     if nearest := get_close_matches(name.casefold(), by_folded, n=1):
         return f"Did you mean {by_folded[nearest[0]]!r}?"
     return f"Choose from {listed(by_folded.values(), most=12)}."

@@ -18,7 +18,7 @@ from fourfold.core.errors import InputError
 from fourfold.core.progress import tracked
 from fourfold.core.sample import Sample
 from fourfold.procedures.nesting import Training, prepared
-from fourfold.procedures.problem import Problem
+from fourfold.procedures.problem import LARGEST, Problem
 from fourfold.procedures.schemes import Resampling
 from fourfold.procedures.scoring import Forecast
 from fourfold.procedures.separation import separation_in
@@ -252,6 +252,6 @@ class _Fitted:
 
 def _finite(values: Any) -> Floats:
     numbers = np.asarray(values, dtype=np.float64)
-    if not np.isfinite(numbers).all():
-        raise ValueError("A prediction is NaN or infinite.")
+    if not (np.abs(numbers) <= LARGEST).all():
+        raise ValueError(f"A prediction is NaN, infinite or beyond {LARGEST}.")
     return numbers

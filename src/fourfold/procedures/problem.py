@@ -20,6 +20,9 @@ from fourfold.inputs.frames import as_series
 from fourfold.inputs.numbers import is_mostly_numbers
 from fourfold.inputs.table import Table, table_of_arrays
 
+LARGEST = 1e50
+"""The variance of a squared error is a fourth power, which must stay finite."""
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Problem:
@@ -215,7 +218,13 @@ def _read_outcome(
     if not classify:
         if columns.positive is not None:
             raise InputError("A number has no positive class.", remedy="Leave out --positive.")
-        return table.numbers(name), (), None
+        numbers = table.numbers(name)
+        if (np.abs(numbers) > LARGEST).any():
+            raise InputError(
+                f"Column {name!r} holds a number beyond {LARGEST}.",
+                remedy="Use larger units, or check for a code that stands for a missing value.",
+            )
+        return numbers, (), None
     labels = table.labels(name)
     require_within(
         "classes", labels.count, source=f"Column {name!r}", remedy="For a number, use a regressor."

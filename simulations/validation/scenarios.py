@@ -37,6 +37,7 @@ LINEAR = Population("discriminant", Discriminant)
 RARE = Population("discriminant, 10% positive", Discriminant, rows=500, prevalence=0.1)
 STRONG = Population("discriminant, AUROC 0.97", Discriminant, shift=1.35)
 WEAK = Population("discriminant, AUROC 0.6", Discriminant, shift=0.2)
+MANY = Population("discriminant, 2,000 rows, 10% positive", Discriminant, 2_000, 0.1)
 LARGE = Population("discriminant, 5,000 rows, 1% positive", Discriminant, 5_000, 0.01)
 FEW = Population("discriminant, 20 events", Discriminant, prevalence=0.1)
 CLUSTERED = Population("discriminant, 100 clusters", Discriminant, rows=400, sizes=(4,))
@@ -104,6 +105,7 @@ def _bootstrap(scheme: str) -> dict[str, Any]:
     return {"scheme": scheme, "resamples": 40}
 
 
+_IN_THE_TAIL = ("sensitivity", "specificity", "f1", "net_benefit")
 _NESTED = {"interval": "nested", "repeats": 10}
 SCENARIOS = [
     Scenario("5-fold", LINEAR, chosen=USUAL),
@@ -134,6 +136,14 @@ SCENARIOS = [
         Scenario("loo", replace(each, rows=100), {"scheme": "loo"}, LOSSES)
         for each in (LINEAR, ROUGH)
     ),
+    *(
+        Scenario("5-fold, threshold 0.8", each, chosen=_IN_THE_TAIL, threshold=0.8)
+        for each in (LINEAR, CLUSTERED)
+    ),
+    Scenario("5-fold, threshold 0.7", ROUGH, chosen=_IN_THE_TAIL, threshold=0.7),
+    Scenario("5-fold, threshold 0.3", MANY, chosen=_IN_THE_TAIL, threshold=0.3),
+    Scenario("5 x 5-fold, threshold 0.2", RARE, {"repeats": 5}, _IN_THE_TAIL, threshold=0.2),
+    Scenario("oob, threshold 0.8", LINEAR, _bootstrap("oob"), _IN_THE_TAIL, threshold=0.8),
     Scenario("5-fold, other metrics", LINEAR, {"max_fpr": MAX_FPR}, OTHERS),
     Scenario("5-fold, other metrics", RARE, {"max_fpr": MAX_FPR}, OTHERS, threshold=0.2),
     *(Scenario("5-fold", each, chosen=ERRORS) for each in (SHORT, SKEWED, WILD)),

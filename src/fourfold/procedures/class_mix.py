@@ -1,8 +1,7 @@
 """What a figure owes to the sample's mix of classes, which held-out scores need not show.
 
 The mix weights the classes in the figure, which stratified folds hide. A fit's odds also follow
-those of its training set, and rest on its few rows of a scarce class. Both move its calls alike in
-every fold.
+those of its training set, which moves its calls alike in every fold.
 """
 
 from collections.abc import Sequence
@@ -11,10 +10,10 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.special import ndtri
 
 from fourfold.core.arrays import Floats, ratio
 from fourfold.metrics.catalog import CATALOG
+from fourfold.procedures.cut import Cut, CutEffect
 from fourfold.procedures.quantities import Quantity
 from fourfold.procedures.scoring import Forecast, Yardstick
 
@@ -31,22 +30,22 @@ class MixEffect:
     ----------
     scored, trained
         Its slope in the log of each class's weight, among the rows scored and those trained on.
-    scarcity
-        Its variance from how a scarce class places the cut. Each model has its own.
+    cut
+        How it moves with where each class's rows place the cut.
     loose_cut
         It is a figure of calls that do not follow from the probabilities, so `trained` is unknown.
     """
 
     scored: Floats = field(default_factory=lambda: np.empty(0))
     trained: Floats = field(default_factory=lambda: np.empty(0))
-    scarcity: float = 0.0
+    cut: CutEffect = field(default_factory=CutEffect)
     loose_cut: bool = False
 
     def __sub__(self, other: "MixEffect") -> "MixEffect":
         return MixEffect(
             self.scored - other.scored,
             self.trained - other.trained,
-            self.scarcity + other.scarcity,
+            self.cut - other.cut,
             self.loose_cut or other.loose_cut,
         )
 
@@ -68,12 +67,13 @@ class ClassMix:
         merits = self._merits(pool) if calls else None
         scored = self._as_scored(pool, moved) if moved else {}
         trained = {} if merits is None else self._as_trained(pool, merits, calls)
-        wobble, flat = self._cut_variance(pool) if trained else 0.0, np.zeros(self._classes)
+        cuts = {} if merits is None else self._cuts(pool, merits, trained)
+        flat = np.zeros(self._classes)
         return [
             MixEffect(
                 scored.get(quantity, flat),
                 trained.get(quantity, flat),
-                wobble * float(trained.get(quantity, flat)[0]) ** 2,
+                cuts.get(quantity, CutEffect()),
                 quantity in calls and merits is None,
             )
             for quantity in quantities
@@ -82,11 +82,11 @@ class ClassMix:
     def unseen_variance(self, effect: MixEffect) -> float:
         """The variance that the mix adds to what the held-out scores show."""
         if not (effect.scored.any() or effect.trained.any()):
-            return effect.scarcity
+            return 0.0
         scored, trained = self._weight_shares @ effect.scored, self._row_shares @ effect.trained
         alone, both = float(scored @ scored), float(np.square(scored + trained).sum())
         # The two may cancel, but not for a learner that balances its classes.
-        return max(alone, both) - (0 if self.stratified else alone) + effect.scarcity
+        return max(alone, both) - (0 if self.stratified else alone)
 
     def _as_scored(self, pool: Forecast, quantities: Sequence[Quantity]) -> dict[Quantity, Floats]:
         outcome = self.yardstick.problem.outcome[pool.rows]
@@ -108,29 +108,37 @@ class ClassMix:
     def _as_trained(
         self, pool: Forecast, merits: Floats, quantities: Sequence[Quantity]
     ) -> dict[Quantity, Floats]:
-        """Calls move in steps, so the slope is taken over two standard errors of the log odds."""
-
-        def tilted(logs: Floats) -> Floats:
-            called = (merits * np.exp(logs)).argmax(axis=1)
-            return self.yardstick.values(replace(pool, called=called), quantities)
-
-        reach = 2 * float(np.sqrt(2 * self._log_count_variances.mean()))
-        steps = reach * np.eye(self._classes)
-        slopes = _slopes(list(map(tilted, steps)), list(map(tilted, -steps)), 2 * reach)
+        steps = self._reach * np.eye(self._classes)
+        up, down = (
+            [self._tilted(pool, merits, logs, quantities) for logs in way]
+            for way in (steps, -steps)
+        )
+        slopes = _slopes(up, down, 2 * self._reach)
         # More of every class changes nothing, so the slopes must sum to 0.
         return dict(zip(quantities, (slopes - slopes.mean(axis=0)).T, strict=True))
 
-    def _cut_variance(self, pool: Forecast) -> float:
-        """The variance of the log odds midway between two normal classes, from their means.
-
-        It is d²/4 (1/m + 1/n) for classes of m and n rows that lie d apart. With equal classes, the
-        held-out rows' own noise runs against it, so only the scarcer class's excess is counted.
-        """
+    def _cuts(
+        self, pool: Forecast, merits: Floats, trained: dict[Quantity, Floats]
+    ) -> dict[Quantity, CutEffect]:
         if self._classes != 2:
-            return 0.0
-        auroc = np.nan_to_num(self.yardstick.values(pool, [_AUROC])[0], nan=0.5)
-        apart = np.sqrt(2) * ndtri(np.clip(auroc, 0.5, 0.999))
-        return float(apart**2 / 4 * np.ptp(self._log_count_variances))
+            return {}
+        problem, auroc = self.yardstick.problem, self.yardstick.values(pool, [_AUROC]).item()
+        cut = Cut.of(problem, pool, auroc=auroc, imbalance=float(np.ptp(self._log_count_variances)))
+        step = self._reach * np.outer(problem.outcome[pool.rows], [0, 1])
+        up, down = (self._tilted(pool, merits, logs, list(trained)) for logs in (step, -step))
+        pairs = zip(trained.items(), _slopes([up], [down], 2 * self._reach)[0], strict=True)
+        return {q: cut.effect(np.array([both[1] - own, own])) for (q, both), own in pairs}
+
+    def _tilted(
+        self, pool: Forecast, merits: Floats, logs: Floats, quantities: Sequence[Quantity]
+    ) -> Floats:
+        called = (merits * np.exp(logs)).argmax(axis=1)
+        return self.yardstick.values(replace(pool, called=called), quantities)
+
+    @property
+    def _reach(self) -> float:
+        """Calls move in steps, so a slope is taken over two standard errors of the log odds."""
+        return 2 * float(np.sqrt(2 * self._log_count_variances.mean()))
 
     @property
     def _classes(self) -> int:

@@ -88,13 +88,16 @@ def spread_of(held: HeldOut, quantity: Quantity, series: Series) -> Spread:
         if np.isinf(series.parts).any():
             return Spread(method=method, note="No interval: some held-out sets make it infinite.")
         return too_few("held-out sets with a value", method=method)
-    mix = held.mix.unseen_variance(series.mix)
+    mix, cut = held.mix.unseen_variance(series.mix), series.mix.cut.unseen_variance
     if scheme.name in BOOTSTRAPS:
-        # Resamples vary in their mix, so the scores' spread already holds this much of it.
-        mix *= max(1 - held.resampling.overlap, 0)
-    elif mix and held.mix.stratified and method == "corrected_t":
+        # Resamples vary in their mix, so the scores' spread already holds the rest.
+        unseen = max(1 - held.resampling.overlap, 0)
+        mix, cut = unseen * mix, unseen * cut
+    elif (mix or cut) and held.mix.stratified and method == "corrected_t":
         method = "stratified_t"
     total = variance.plus(Variance(mix, held.resampling.problem.groups - 1))
+    # The cut's part is read from the few rows near it, so it is trusted no more than the scores.
+    total = total.plus(Variance(cut, variance.freedom))
     return student(
         series.value, sqrt(total.value), total.freedom, level=scheme.level, method=method
     )

@@ -14,6 +14,7 @@ RATIOS = ("lr_positive", "lr_negative", "diagnostic_odds_ratio", "lift", "observ
 OTHERS = ("kappa", "mcc", "brier_skill", "partial_auroc_standardized", *RATIOS)
 CLASSES = ("accuracy", "balanced_accuracy", "f1_macro", "kappa", "auroc_macro", "log_loss")
 ERRORS = ("mse", "rmse", "mae", "r2")
+_CORNERS = np.array([[0, 0] * HALF, [1, 1] * HALF, [1, -1] * HALF])
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Population:
     """Rows of a cluster share an outcome and half of the features' variance. `sizes` go in turn.
 
     With `skew`, a number's errors are lognormal, with that standard deviation of their logarithm.
+    Three classes have these `shares`, and lie on a line or at the `corners` of a right angle.
     """
 
     name: str
@@ -30,6 +32,8 @@ class Population:
     shift: float = 0.5
     sizes: tuple[int, ...] = (1,)
     skew: float = 0.0
+    shares: tuple[float, ...] = (0.5, 0.3, 0.2)
+    corners: bool = False
 
     @property
     def is_clustered(self) -> bool:
@@ -48,7 +52,9 @@ class Population:
             errors = np.expm1(self.skew * errors) / self.skew if self.skew else errors
             return X, self.shift * X.sum(axis=1) + errors
         if self.learner is Centres:
-            y = random.choice(3, rows, p=[0.5, 0.3, 0.2])
+            y = random.choice(3, rows, p=self.shares)
+            if self.corners:
+                return X + self.shift * _CORNERS[y], y
         else:
             y = (random.random(cluster[-1] + 1) < self.prevalence)[cluster].astype(int)
         return X + self.shift * y[:, None], y

@@ -49,6 +49,9 @@ TIMID = Population("underconfident", Timid)
 ROUGH = Population("5 neighbours", Neighbours)
 JUMPY = Population("stump", Stump)
 THREE = Population("three classes", Centres, rows=300)
+LOPSIDED = Population(
+    "three classes, two of 10%", Centres, 1_000, shares=(0.8, 0.1, 0.1), corners=True
+)
 NUMBER = Population("least squares", LeastSquares)
 SHORT = Population("least squares, 100 rows", LeastSquares, rows=100)
 SKEWED = Population("least squares, skewed errors", LeastSquares, skew=0.5)
@@ -164,4 +167,5 @@ SCENARIOS = [
     *(Scenario("curve at 40 rows", each, size=40) for each in (LINEAR, ROUGH, NUMBER)),
     Scenario("curve at 160 rows", LINEAR, size=160),
     *(Scenario(name, WEAK, _bootstrap(name), LOSSES) for name in ("oob", "632+", "optimism")),
+    Scenario("5-fold", LOPSIDED),
 ]

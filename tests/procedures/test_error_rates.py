@@ -19,6 +19,7 @@ NAMED = {scenario.title: scenario for scenario in SCENARIOS}
         ("5-fold | discriminant", "auroc"),
         ("5-fold, threshold 0.1 | discriminant, 10% positive", "specificity"),
         ("5-fold, threshold 0.3 | discriminant, 2,000 rows, 10% positive", "sensitivity"),
+        ("5-fold | three classes, two of 10%", "f1_macro"),
         ("5 x 5-fold | 5 neighbours", "auroc"),
         ("5x2cv | 5 neighbours", "auroc"),
         ("5 x 5-fold | underconfident", "brier"),

@@ -120,14 +120,21 @@ class ClassMix:
     def _cuts(
         self, pool: Forecast, merits: Floats, trained: dict[Quantity, Floats]
     ) -> dict[Quantity, CutEffect]:
-        if self._classes != 2:
-            return {}
-        problem, auroc = self.yardstick.problem, self.yardstick.values(pool, [_AUROC]).item()
-        cut = Cut.of(problem, pool, auroc=auroc, imbalance=float(np.ptp(self._log_count_variances)))
-        step = self._reach * np.outer(problem.outcome[pool.rows], [0, 1])
-        up, down = (self._tilted(pool, merits, logs, list(trained)) for logs in (step, -step))
-        pairs = zip(trained.items(), _slopes([up], [down], 2 * self._reach)[0], strict=True)
-        return {q: cut.effect(np.array([both[1] - own, own])) for (q, both), own in pairs}
+        """Each class has a cut against the rest, but for the commonest, whose cuts those are."""
+        problem, found = self.yardstick.problem, dict.fromkeys(trained, CutEffect())
+        if self._classes == 2:
+            codes, imbalance = np.array([1]), float(np.ptp(self._log_count_variances))
+        else:
+            codes, imbalance = np.argsort(-np.bincount(problem.outcome), kind="stable")[1:], 0.0
+        for code in map(int, codes):
+            auroc = self.yardstick.values(pool, [replace(_AUROC, code=code)]).item()
+            cut = Cut.of(problem, pool, code, auroc=auroc, imbalance=imbalance)
+            own_rows, own_merit = problem.outcome[pool.rows] == code, np.eye(self._classes)[code]
+            step = self._reach * np.outer(own_rows, own_merit)
+            up, down = (self._tilted(pool, merits, logs, list(found)) for logs in (step, -step))
+            for quantity, own in zip(found, _slopes([up], [down], 2 * self._reach)[0], strict=True):
+                found[quantity] += cut.effect(np.array([trained[quantity][code] - own, own]))
+        return found
 
     def _tilted(
         self, pool: Forecast, merits: Floats, logs: Floats, quantities: Sequence[Quantity]

@@ -37,9 +37,10 @@ class CutEffect:
             self.scored - other.scored, self.trained - other.trained, self.least + other.least
         )
 
-    @property
-    def unseen_variance(self) -> float:
-        return max(float(np.sum(self.trained * (self.trained + 2 * self.scored))), self.least)
+    def unseen_variance(self, share: float) -> float:
+        """`share` of the fits' own variance is unseen, and all of how they vary with the rows."""
+        found = np.sum(self.trained * (share * self.trained + 2 * self.scored))
+        return max(float(found), share * self.least)
 
 
 @dataclass(frozen=True, eq=False)

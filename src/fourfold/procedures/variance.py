@@ -88,12 +88,10 @@ def spread_of(held: HeldOut, quantity: Quantity, series: Series) -> Spread:
         if np.isinf(series.parts).any():
             return Spread(method=method, note="No interval: some held-out sets make it infinite.")
         return too_few("held-out sets with a value", method=method)
-    mix, cut = held.mix.unseen_variance(series.mix), series.mix.cut.unseen_variance
-    if scheme.name in BOOTSTRAPS:
-        # Resamples vary in their mix, so the scores' spread already holds the rest.
-        unseen = max(1 - held.resampling.overlap, 0)
-        mix, cut = unseen * mix, unseen * cut
-    elif (mix or cut) and held.mix.stratified and method == "corrected_t":
+    # Resamples vary in their mix and their fits, so the scores' spread already holds the rest.
+    share = max(1 - held.resampling.overlap, 0) if scheme.name in BOOTSTRAPS else 1
+    mix, cut = share * held.mix.unseen_variance(series.mix), series.mix.cut.unseen_variance(share)
+    if (mix or cut) and held.mix.stratified and method == "corrected_t":
         method = "stratified_t"
     total = variance.plus(Variance(mix, held.resampling.problem.groups - 1))
     # The cut's part is read from the few rows near it, so it is trusted no more than the scores.
